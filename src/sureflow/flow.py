@@ -1,0 +1,155 @@
+"""The result type that every method, file and picture shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from sureflow.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float32]
+Bools: TypeAlias = NDArray[np.bool_]
+
+# The fields beside the vectors: each one's type, and its axes after (H, W).
+FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {
+    "valid": (np.bool_, ()),
+    "covariance": (np.float32, (2, 2)),
+    "boundaries": (np.bool_, ()),
+    "occluded": (np.bool_, ()),
+}
+
+
+class Flow:
+    """Motion from a first frame to a second, on the first frame's grid.
+
+    A field that the method or file behind a flow cannot supply is None.
+
+    Parameters
+    ----------
+    vectors : (H, W, 2) array
+        (u, v) = (right, down) in pixels. A NaN, infinite or masked vector becomes zero, with
+        `valid` False.
+    valid, covariance, boundaries, occluded : arrays, optional
+        See the attributes of the same names. All arrays are copied.
+    """
+
+    vectors: Floats
+    """float32 (H, W, 2), always finite."""
+
+    def __init__(
+        self,
+        vectors: ArrayLike,
+        *,
+        valid: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        boundaries: ArrayLike | None = None,
+        occluded: ArrayLike | None = None,
+    ) -> None:
+        self.vectors, known = _finite_vectors(vectors)
+        given = zip(FIELDS, (valid, covariance, boundaries, occluded), strict=True)
+        fields = {name: _field(name, data, self.shape) for name, data in given if data is not None}
+        fields["valid"] = known & fields.get("valid", True)
+        self._supply: Callable[[str], Any] = fields.get
+
+    @classmethod
+    def deferred(cls, vectors: Floats, supply: Callable[[str], Any]) -> Self:
+        """Adopt finite vectors unchecked, and get other fields from `supply(name)` on first use."""
+        flow = cls.__new__(cls)
+        flow.vectors, flow._supply = vectors, supply
+        return flow
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Height and width of the frames."""
+        return self.vectors.shape[0], self.vectors.shape[1]
+
+    @cached_property
+    def valid(self) -> Bools:
+        """bool (H, W): False where the input was masked or NaN, or a file says unknown."""
+        valid: Bools | None = self._supply("valid")
+        return np.ones(self.shape, bool) if valid is None else valid
+
+    @cached_property
+    def covariance(self) -> Floats | None:
+        """float32 (H, W, 2, 2) in px², whose 90% ellipse holds the truth 90% of the time."""
+        covariance: Floats | None = self._supply("covariance")
+        return covariance
+
+    @cached_property
+    def sigma(self) -> Floats | None:
+        """float32 (H, W) in px: the square root of the covariance's trace."""
+        if self.covariance is None:
+            return None
+        trace: Floats = self.covariance[..., 0, 0] + self.covariance[..., 1, 1]
+        return np.sqrt(trace, out=trace)
+
+    @cached_property
+    def boundaries(self) -> Bools | None:
+        """bool (H, W): thin motion boundaries."""
+        boundaries: Bools | None = self._supply("boundaries")
+        return boundaries
+
+    @cached_property
+    def occluded(self) -> Bools | None:
+        """bool (H, W): hidden in the second frame, or gone from it."""
+        occluded: Bools | None = self._supply("occluded")
+        return occluded
+
+    def fields(self) -> dict[str, NDArray[Any]]:
+        """The fields that this flow has beside its vectors, as keywords for `Flow`."""
+        return {name: data for name in FIELDS if (data := getattr(self, name)) is not None}
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.vectors, dtype=dtype, copy=copy)
+
+    def __reduce__(self) -> tuple[Callable[..., Flow], tuple[Floats]]:
+        return partial(Flow, **self.fields()), (self.vectors,)
+
+    def __repr__(self) -> str:
+        height, width = self.shape
+        speeds = np.hypot(self.vectors[..., 0], self.vectors[..., 1])[self.valid]
+        if not speeds.size:
+            return f"<Flow {width}x{height}, nothing valid>"
+        return (
+            f"<Flow {width}x{height}, speed median {np.median(speeds):.2f} px, "
+            f"max {speeds.max():.2f} px, {speeds.size / self.valid.size:.1%} valid>"
+        )
+
+
+FlowLike: TypeAlias = Flow | ArrayLike
+
+
+def as_flow(flow: FlowLike) -> Flow:
+    """Take a `Flow` as it is, or a bare (H, W, 2) array from any library."""
+    return flow if isinstance(flow, Flow) else Flow(flow)
+
+
+def _finite_vectors(vectors: ArrayLike) -> tuple[Floats, Bools]:
+    """A float32 copy with unknown vectors zeroed, and where the vectors are known."""
+    array = np.asarray(vectors)
+    if array.ndim != 3 or array.shape[2] != 2 or not array.size:
+        hint = "; move the (u, v) axis last" if array.ndim == 3 and array.shape[0] == 2 else ""
+        raise InputError(f"flow must have shape (H, W, 2), not {array.shape}{hint}")
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"flow must hold real numbers, not {array.dtype}")
+    with np.errstate(over="ignore"):
+        copy = array.astype(np.float32, order="C")
+    finite = np.isfinite(copy)
+    if isinstance(vectors, np.ma.MaskedArray):
+        finite &= ~np.ma.getmaskarray(vectors)
+    known = finite[..., 0] & finite[..., 1]
+    if not known.all():
+        copy[~known] = 0
+    return copy, known
+
+
+def _field(name: str, data: ArrayLike, shape: tuple[int, int]) -> NDArray[Any]:
+    dtype, axes = FIELDS[name]
+    array: NDArray[Any] = np.array(data, dtype=dtype, order="C")
+    if array.shape != shape + axes:
+        raise InputError(f"{name} must have shape {shape + axes}, not {array.shape}")
+    return array
