@@ -1,0 +1,113 @@
+"""Check the frames that users pass, and put them in the one layout that kernels take."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureflow.errors import InputError
+from sureflow.flow import Bools
+
+# Together these keep every offset into a padded pair of frames within 32 bits.
+MAX_PIXELS = 2**28
+MAX_SIDE = 2**20
+
+_CHANNELS = (1, 3, 4)
+
+
+class FramePair(NamedTuple):
+    """Two frames as (H, W, channels): C-contiguous, read-only, finite, of a native number type."""
+
+    first: NDArray[Any]
+    second: NDArray[Any]
+    valid: Bools | None
+    """The pixels that can be used in both frames; None if all can."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.first.shape[0], self.first.shape[1]
+
+
+def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
+    """Check two frames. `mask`, NaN, infinity and masked arrays all end up in `valid`."""
+    one, other = as_image(first, "first frame"), as_image(second, "second frame")
+    if one.shape != other.shape:
+        raise InputError(f"the frames differ in shape: {np.shape(first)} and {np.shape(second)}")
+    parts = [usable(first, one), usable(second, other), _as_mask(mask, one.shape[:2])]
+    masks = [part for part in parts if part is not None]
+    valid = np.logical_and.reduce(masks) if masks else None
+    if valid is None or valid.all():
+        return FramePair(_frozen(one), _frozen(other), None)
+    return FramePair(_frozen(_covered(one, valid)), _frozen(_covered(other, valid)), valid)
+
+
+def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
+    """A grey, RGB or RGBA image as (H, W, channels), in a type that kernels take."""
+    try:
+        array = np.asarray(image)
+    except ValueError as error:
+        raise InputError(f"the {name} is not an array: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the {name} must be an array of real numbers, not of {array.dtype}")
+    if array.ndim == 3 and array.shape[2] not in _CHANNELS and array.shape[0] in _CHANNELS:
+        raise InputError(
+            f"the {name} has shape {array.shape}, which looks channels-first; "
+            "use np.moveaxis(frame, 0, -1)"
+        )
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in _CHANNELS):
+        raise InputError(
+            f"the {name} must have shape (H, W), (H, W, 3) or (H, W, 4), not {array.shape}"
+        )
+    height, width = array.shape[:2]
+    if not array.size:
+        raise InputError(f"the {name} is empty: its shape is {array.shape}")
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise InputError(
+            f"the {name} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels "
+            f"and {MAX_SIDE:,} a side"
+        )
+    return np.ascontiguousarray(array, _kernel_type(array.dtype)).reshape(height, width, -1)
+
+
+def usable(given: ArrayLike, image: NDArray[Any]) -> Bools | None:
+    """The pixels whose colours are finite and not masked; None if all are. Alpha is not read."""
+    good = np.isfinite(image) if image.dtype.kind == "f" else None
+    if np.ma.is_masked(given):
+        shown = ~np.ma.getmaskarray(given).reshape(image.shape)
+        good = shown if good is None else good & shown
+    if good is None or good.all():
+        return None
+    pixels: Bools = np.logical_and.reduce(np.moveaxis(good[..., :3], -1, 0))
+    return pixels
+
+
+def _kernel_type(dtype: np.dtype[Any]) -> type:
+    if dtype.kind == "f":
+        return np.float32 if dtype.itemsize <= 4 else np.float64
+    return np.uint8 if dtype.kind == "b" else dtype.type
+
+
+def _as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None:
+    if mask is None:
+        return None
+    array = np.asarray(np.ma.filled(mask, 0))
+    if array.shape != shape:
+        raise InputError(f"the mask must have the frames' shape {shape}, not {array.shape}")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the mask must be True where pixels are to be used, not {array.dtype}")
+    return (array > 0) | (array < 0)  # NaN is neither
+
+
+def _covered(image: NDArray[Any], valid: Bools) -> NDArray[Any]:
+    """A copy in which the first valid pixel stands in for the others, so that they have no say."""
+    stand_in = image[np.unravel_index(valid.argmax(), valid.shape)] if valid.any() else 0
+    return np.where(valid[..., None], image, stand_in)
+
+
+def _frozen(image: NDArray[Any]) -> NDArray[Any]:
+    """Read-only and writable arrays would each need their own compiled kernel."""
+    view = np.require(image, requirements="CA").view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,1 @@
+"""Image operations that the engine and the methods share."""

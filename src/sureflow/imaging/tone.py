@@ -1,0 +1,104 @@
+"""Choose how two frames' values map to grey levels 0 to 255, whatever their gain and offset."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureflow.frames import FramePair
+
+LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
+
+_SAMPLES = 512
+_KNEE = 6.0  # the curve is straight out to this many times the spread of the middle 80%
+
+
+class Tone(NamedTuple):
+    """level = `base` + `levels` * compress((value - `centre`) * `scale`).
+
+    compress(x) is x between -1 and 1, and gains one with each doubling of |x| + 1 beyond. So dim
+    texture keeps some levels beside something a thousand times brighter.
+    """
+
+    centre: float
+    scale: float
+    levels: float
+    base: float
+
+
+def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
+    """One curve for each frame. They differ only by a change of exposure, if there was one."""
+    places = _sample_places(pair.first.shape[0] * pair.first.shape[1])
+    if pair.valid is not None and pair.valid.any():
+        candidates = np.flatnonzero(pair.valid)
+        places = candidates[_sample_places(len(candidates))]
+    ours, theirs = _sorted_samples(pair.first, places), _sorted_samples(pair.second, places)
+    centre, spread = _centre_and_spread(ours)
+    their_centre, gain = _exposure(ours, theirs)
+
+    for extremes in (_extremes_of_neighbours, _extremes):
+        reach = [value - centre for value in extremes(pair.first)]
+        reach += [(value - their_centre) / gain for value in extremes(pair.second)]
+        low, high = min(*reach, 0.0), max(*reach, 0.0)
+        if high > low:
+            break
+    scale = 1 / (_KNEE * spread or high - low or 1.0)
+    levels = 255 / (_compress(high * scale) - _compress(low * scale) or 1.0)
+    base = -levels * _compress(low * scale)
+    return Tone(centre, scale, levels, base), Tone(their_centre, scale / gain, levels, base)
+
+
+def _compress(value: float) -> float:
+    mantissa, exponent = math.frexp(1 + abs(value))
+    return math.copysign(exponent + 2 * mantissa - 2, value)
+
+
+@lru_cache(maxsize=8)
+def _sample_places(pixels: int) -> NDArray[np.intp]:
+    """Steps of the golden ratio cover a frame evenly and fall in with no stripe pattern."""
+    return np.sort(np.arange(_SAMPLES) * (math.sqrt(5) - 1) / 2 % 1 * pixels).astype(np.intp)
+
+
+def _sorted_samples(frame: NDArray[Any], places: NDArray[np.intp]) -> NDArray[np.float64]:
+    colours = frame.reshape(-1, frame.shape[2]).take(places, axis=0).astype(np.float64)
+    return np.sort(colours[:, 0] if frame.shape[2] == 1 else colours[:, :3] @ LUMA)
+
+
+def _centre_and_spread(samples: NDArray[np.float64]) -> tuple[float, float]:
+    tenth = _SAMPLES // 10
+    return float(samples[_SAMPLES // 2]), float(samples[-tenth]) - float(samples[tenth])
+
+
+def _exposure(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[float, float]:
+    """Where the first frame's centre lies in the second's values, and the gain between them.
+
+    A new exposure moves all the quantiles along one line. Something that enters the view does not.
+    """
+    centre, spread = _centre_and_spread(ours)
+    their_centre, their_spread = _centre_and_spread(theirs)
+    gain = their_spread / spread if spread and their_spread else 1.0
+    misfits = np.abs([theirs - ours, (theirs - their_centre) - gain * (ours - centre)])
+    misfits.sort()
+    unchanged, changed = misfits[:, _SAMPLES // 2]
+    return (their_centre, gain) if changed < unchanged / 2 else (centre, 1.0)
+
+
+def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:
+    """The least and greatest values that two diagonal neighbours reach; hot pixels come alone."""
+    if min(frame.shape[:2]) < 16:
+        return _extremes(frame)
+    upper, lower = _colours(frame[:-1:4, :-1]), _colours(frame[1::4, 1:])
+    return float(np.maximum(upper, lower).min()), float(np.minimum(upper, lower).max())
+
+
+def _extremes(frame: NDArray[Any]) -> tuple[float, float]:
+    return float(_colours(frame).min()), float(_colours(frame).max())
+
+
+def _colours(frame: NDArray[Any]) -> NDArray[Any]:
+    """Without alpha. Green stands for RGBA, as NumPy is slow on three channels out of four."""
+    return frame[..., 1] if frame.shape[2] == 4 else frame

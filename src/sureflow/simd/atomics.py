@@ -1,0 +1,73 @@
+"""Atomic operations on the elements of an int64 array, for threads that share work in a kernel."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numpy.typing import NDArray
+
+from sureflow.simd.registry import Emitter, Typed, lowers
+
+_lock = threading.Lock()
+
+
+def read(counters: NDArray[np.int64], index: int) -> int:
+    """Read a counter, and see all that was written before it took this value."""
+    return int(counters[index])
+
+
+def increment(counters: NDArray[np.int64], index: int) -> None:
+    """Add one, and publish all that this thread has written."""
+    with _lock:
+        counters[index] += 1
+
+
+def increment_from(counters: NDArray[np.int64], index: int, expected: int) -> bool:
+    """Add one only if the counter still holds `expected`; say whether it did."""
+    with _lock:
+        unchanged = bool(counters[index] == expected)
+        counters[index] += unchanged
+    return unchanged
+
+
+def give_way() -> None:
+    """Let another thread have this core, if one is waiting for it."""
+    time.sleep(0)
+
+
+def _address(emit: Emitter, counters: Typed, index: Typed) -> Any:
+    array = emit.context.make_array(counters.type)(emit.context, emit.builder, counters.value)
+    return emit.builder.gep(array.data, [index.value])
+
+
+@lowers(read, lambda *_: types.int64)
+def _read(emit: Emitter, counters: Typed, index: Typed) -> Any:
+    return emit.builder.load_atomic(_address(emit, counters, index), "acquire", 8)
+
+
+@lowers(increment, lambda *_: types.none)
+def _increment(emit: Emitter, counters: Typed, index: Typed) -> Any:
+    emit.builder.atomic_rmw("add", _address(emit, counters, index), ir.IntType(64)(1), "acq_rel")
+    return emit.context.get_dummy_value()
+
+
+@lowers(increment_from, lambda *_: types.boolean)
+def _increment_from(emit: Emitter, counters: Typed, index: Typed, expected: Typed) -> Any:
+    following = emit.builder.add(expected.value, expected.value.type(1))
+    address = _address(emit, counters, index)
+    outcome = emit.builder.cmpxchg(address, expected.value, following, "acq_rel", "acquire")
+    return emit.builder.extract_value(outcome, 1)
+
+
+@lowers(give_way, lambda: types.none)
+def _give_way(emit: Emitter) -> Any:
+    name = "SwitchToThread" if os.name == "nt" else "sched_yield"
+    signature = ir.FunctionType(cgutils.int32_t, [])
+    emit.builder.call(cgutils.get_or_insert_function(emit.builder.module, signature, name), [])
+    return emit.context.get_dummy_value()

@@ -1,0 +1,143 @@
+"""Run a list of kernels on several threads, with the same result on any number of them.
+
+Every thread calls every kernel. A kernel divides its work into phases, and each phase into a fixed
+number of bands that write to separate places::
+
+    for band in bands(crew, count):
+        ...
+
+Threads take bands as they come free, and no band starts before the previous phase has ended. A
+thread that is late or absent holds nobody up. Waiting happens inside the kernel, where it costs
+under a microsecond; a hand-off through Python costs about 60.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from numbers import Integral
+from queue import SimpleQueue
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureflow.errors import InputError
+from sureflow.jit import inline, kernel
+from sureflow.simd.atomics import give_way, increment, increment_from, read
+
+# Counters that all threads share, and one thread's own.
+Crew: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
+# A kernel, then its arguments after the crew.
+Step: TypeAlias = tuple[Any, ...]
+
+_TAKEN, _DONE = 0, 1  # shared: bands over all phases so far
+_MEMBER, _PHASE_START = 0, 1  # own
+_ABANDONED = 1 << 62
+_SPINS = 2000  # about a microsecond of waiting before the core is offered to others
+_PIXELS_PER_THREAD = 20_000  # with less to do, a thread costs more to wake than it saves
+
+
+def thread_count(threads: int | None, pixels: int) -> int:
+    """How many threads to use on a frame: at most `threads`, or all usable cores for None."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        threads = len(usable(0)) if usable else os.cpu_count() or 1
+    elif not isinstance(threads, Integral) or threads < 1:
+        raise InputError(f"threads must be a whole number of at least 1, or None, not {threads!r}")
+    return min(int(threads), max(pixels // _PIXELS_PER_THREAD, 1))
+
+
+def run(steps: Sequence[Step], threads: int) -> None:
+    """Call `kernel(crew, *arguments)` for each step in turn, on this thread and `threads - 1` more."""
+    counters = np.zeros((threads + 1, 16), np.int64)  # rows far enough apart to share no cache line
+    counters[:threads, _MEMBER] = range(threads)
+    shared = counters[threads]
+    failures: list[BaseException] = []
+
+    def work(member: int) -> None:
+        crew = shared, counters[member]
+        try:
+            for function, *arguments in steps:
+                function(crew, *arguments)
+            _finish(crew)
+        except BaseException as failure:
+            failures.append(failure)
+            shared[:] = _ABANDONED
+
+    _pool.start([partial(work, member) for member in range(1, threads)])
+    work(0)
+    if failures:
+        raise failures[0]
+
+
+@inline
+def bands(crew: Crew, count: int) -> Iterator[int]:
+    """This thread's share of a phase of `count` bands. The loop over it must run to its end."""
+    shared, own = crew
+    start, spins = own[_PHASE_START], 0
+    own[_PHASE_START] += count
+    while read(shared, _DONE) < start:
+        spins += 1
+        if spins > _SPINS:
+            give_way()
+    while True:
+        ticket = read(shared, _TAKEN)
+        if ticket >= start + count:
+            return
+        if increment_from(shared, _TAKEN, ticket):
+            yield ticket - start
+            increment(shared, _DONE)
+
+
+@inline
+def bands_of(crew: Crew, rows: int, height: int) -> Iterator[int]:
+    """As `bands`, for `rows` rows in bands of `height`."""
+    return bands(crew, -(-rows // height))
+
+
+@inline
+def band_rows(band: int, rows: int, height: int) -> range:
+    """The rows of one band."""
+    return range(band * height, min((band + 1) * height, rows))
+
+
+@inline
+def member(crew: Crew) -> int:
+    """This thread's number, from 0: the index of its scratch space."""
+    return int(crew[1][_MEMBER])
+
+
+@kernel
+def _finish(crew: Crew) -> None:
+    for _ in bands(crew, 0):
+        pass
+
+
+class _Pool:
+    """Idle threads, started as needed. Unlike an executor, it works until the process ends."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.size = 0
+
+    def start(self, jobs: Sequence[Callable[[], None]]) -> None:
+        while self.size < len(jobs):
+            self.size += 1
+            threading.Thread(target=self.serve, name="sureflow", daemon=True).start()
+        for job in jobs:
+            self.jobs.put(job)
+
+    def serve(self) -> None:
+        while True:
+            self.jobs.get()()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.forget)  # a child inherits no threads
