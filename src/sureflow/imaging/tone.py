@@ -28,6 +28,8 @@ class Tone(NamedTuple):
     scale: float
     levels: float
     base: float
+    bends: bool
+    """Whether any value that matters lies beyond the straight part."""
 
 
 def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
@@ -49,7 +51,8 @@ def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
     scale = 1 / (_KNEE * spread or high - low or 1.0)
     levels = 255 / (_compress(high * scale) - _compress(low * scale) or 1.0)
     base = -levels * _compress(low * scale)
-    return Tone(centre, scale, levels, base), Tone(their_centre, scale / gain, levels, base)
+    tone = Tone(centre, scale, levels, base, bends=max(high, -low) * scale > 1)
+    return tone, tone._replace(centre=their_centre, scale=scale / gain)
 
 
 def _compress(value: float) -> float:

@@ -1,0 +1,52 @@
+"""Turn a frame of any type into 8-bit grey."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureflow.imaging.level import BORDER, Level, extend_row
+from sureflow.imaging.tone import LUMA, Tone
+from sureflow.jit import inline, kernel
+from sureflow.simd import Lanes, cast, clamp, load_clipped, store, to_float, view, where
+from sureflow.threads import Crew, band_rows, bands_of
+
+_BAND = 32  # rows
+
+
+@kernel
+def quantise(crew: Crew, rows: NDArray[Any], tone: Tone, level: Level, side: int) -> None:
+    """Fill one side of the finest level from a frame, given as (H, W * channels)."""
+    image, channels = level.pixels[side], rows.shape[1] // level.width
+    for band in bands_of(crew, level.height, _BAND):
+        for y in band_rows(band, level.height, _BAND):
+            for x in range(0, level.width, 16):
+                value = cast((_grey(rows, y, x, channels) - tone.centre) * tone.scale, np.float32)
+                if tone.bends:
+                    value = _compress(value)
+                grey = cast(clamp(value * tone.levels + (tone.base + 0.5), 0, 255), np.int32)
+                store(image, (BORDER + y, BORDER + x), cast(grey, np.uint8))
+            extend_row(image, y, level.height, level.width)
+
+
+@inline
+def _grey(rows: NDArray[Any], y: int, x: int, channels: int) -> Lanes:
+    if channels == 1:
+        return to_float(load_clipped(rows, (y, x), 16))
+    if channels == 3:
+        rgb = load_clipped(rows, (y, 3 * x), 48)
+        red, green, blue = rgb[0::3], rgb[1::3], rgb[2::3]
+    else:
+        rgba = load_clipped(rows, (y, 4 * x), 64)
+        red, green, blue = rgba[0::4], rgba[1::4], rgba[2::4]
+    middle = to_float(green)  # differences from green keep a grey pixel's value exactly
+    return middle + (to_float(red) - middle) * LUMA[0] + (to_float(blue) - middle) * LUMA[2]
+
+
+@inline
+def _compress(value: Lanes) -> Lanes:
+    """The curve of `Tone`. A float's bits, read as an integer, are a piecewise straight log2."""
+    size = cast(view(abs(value) + 1, np.int32) - (127 << 23), np.float32) * 2.0**-23
+    return where(value < 0, -size, size)
