@@ -36,13 +36,13 @@ def _setting(props: Props, speed: float) -> Iterator[Layer]:
     """A backdrop and the scenery before it, under a moving camera."""
     size, (x, y), (u, v) = props.size, props.centre, props.vector(speed)
     camera = chain(props.tumble(speed, 1.5 * size), props.travel(props.centre, (u, v)))
-    backdrop = props.texture(props.spread(0.03, 0.4), props.natural_pattern(512))
+    backdrop = props.texture(props.spread(0.05, 0.5), props.natural_pattern(512))
     yield Layer(backdrop, camera)
     for parallax in sorted(props.rng.uniform(0, 0.8, props.rng.integers(1, 7)).tolist()):
         drift = props.travel(props.place(), (parallax * u, parallax * v), props.angle())
         motion = chain(props.tumble(0.3 * speed, size), drift, steady((-x, -y)), camera)
         outline = props.outline(size * props.spread(0.2, 1))
-        yield Layer(props.texture(props.spread(0.03, 0.4)), motion, outline)
+        yield Layer(props.texture(props.spread(0.05, 0.5)), motion, outline)
 
 
 def _figure(props: Props, length: float, speed: float) -> Iterator[Layer]:
@@ -52,7 +52,7 @@ def _figure(props: Props, length: float, speed: float) -> Iterator[Layer]:
         props.tumble(0.4 * speed, length / 2),
         props.travel(props.place(), props.vector(speed), props.angle()),
     )
-    skin = props.texture(props.spread(0.03, 0.35))
+    skin = props.texture(props.spread(0.05, 0.5))
     yield Layer(skin, chain(props.flex(0.2 * speed, length), body), props.blob(length, length / 2))
     for _ in range(rng.integers(2, 5)):
         carrier = chain(steady((length * rng.uniform(-0.4, 0.4), 0)), body)
@@ -61,7 +61,7 @@ def _figure(props: Props, length: float, speed: float) -> Iterator[Layer]:
         for _ in range(2):
             carrier = chain(_joint(props, heading, min(0.5 * speed / reach, 0.3)), carrier)
             segment = chain(props.flex(0.1 * speed, reach), steady((0.45 * reach, 0)), carrier)
-            texture = skin if props.chance(0.6) else props.texture(props.spread(0.03, 0.35))
+            texture = skin if props.chance(0.6) else props.texture(props.spread(0.05, 0.5))
             yield Layer(texture, segment, props.blob(1.1 * reach, girth))
             carrier = chain(steady((0.9 * reach, 0)), carrier)
             reach, girth, heading = 0.8 * reach, 0.7 * girth, rng.uniform(-1, 1) * math.pi / 3

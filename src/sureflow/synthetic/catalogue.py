@@ -10,9 +10,9 @@ from sureflow.synthetic.action import action
 from sureflow.synthetic.driving import driving
 from sureflow.synthetic.layers import Layer, LayeredScene
 from sureflow.synthetic.motion import Pair, pose, steady
-from sureflow.synthetic.outlines import Blob, Foliage, Rectangle
+from sureflow.synthetic.outlines import Blob, Rectangle
 from sureflow.synthetic.particles import ParticleScene
-from sureflow.synthetic.patterns import dead_leaves, dots, fractal, grid, twigs
+from sureflow.synthetic.patterns import dead_leaves, dots, fractal, grid
 from sureflow.synthetic.props import Props, centre
 from sureflow.synthetic.scene import Scene, Sensor, Shape, checked_shape
 from sureflow.synthetic.tabletop import tabletop
@@ -106,23 +106,23 @@ def dot_square(
 
 
 def demo_scene() -> Scene:
-    """A colourful 640x360 scene: shapes that slide, spin, grow and sway by up to about 12 px."""
+    """A colourful 640x360 scene: shapes that slide, spin, grow and sway by up to about 10 px."""
     rng = _generator(0)
     clouds, pebbles = fractal(rng, 1.1, size=512), dead_leaves(rng, 3)
     sky = Texture(clouds, (0.42, 0.6, 0.82), contrast=(0.13, 0.1, 0.06))
     hill = Texture(pebbles, (0.36, 0.5, 0.24), contrast=(0.09, 0.09, 0.05), shading=(0.04, 0, 0))
-    sun = Texture(pebbles, (0.95, 0.68, 0.2), contrast=(0.04, 0.11, 0.09))
+    sun = Texture(pebbles, (0.95, 0.68, 0.2), contrast=(0.04, 0.11, 0.09), offset=(128, 90))
     kite = Texture(grid(rng, 18), (0.85, 0.3, 0.28), contrast=(0.07, 0.12, 0.1))
     stone = Texture(pebbles, (0.52, 0.34, 0.68), contrast=0.11, offset=(90, 40))
-    leaves = Texture(clouds, (0.1, 0.32, 0.18), contrast=(0.05, 0.09, 0.04))
+    leaves = Texture(pebbles, (0.12, 0.38, 0.22), contrast=(0.05, 0.1, 0.04), offset=(150, 130))
     bark = Texture(pebbles, (0.32, 0.2, 0.12), contrast=0.06)
     petals = ((0, 0),) * 4 + ((0.14, 0),)
-    crown = Foliage(190, 170, ((0.05, 1), (0.08, 2)), stencil=twigs(rng, 22))
+    crown = Blob(150, 140, ((0.04, 1), (0.03, 2), (0, 0), (0.06, 0), (0, 0), (0.05, 1)))
     layers = [
         Layer(sky, steady((320, 180), (-1.5, 0))),
         Layer(sun, steady((120, 105), (-1, 0), rotation=0.07), Blob(140, 140, petals)),
         Layer(hill, steady((330, 420), (-4, 0)), Blob(1100, 360, ((0.04, 1), (0.06, 2)))),
-        Layer(bark, steady((540, 235), (-4, 0)), Rectangle(12, 170)),
+        Layer(bark, steady((540, 235), (-4, 0)), Rectangle(18, 170)),
         Layer(leaves, lambda t: pose(540 - 4 * t, 125, angle=0.04 * math.sin(t / 2)), crown),
         Layer(kite, lambda t: pose(310 + 9 * t, 110 - 4 * t, angle=0.6), Rectangle(100, 80)),
         Layer(stone, steady((220, 270), (3, 5), zoom=1.04), Blob(150, 110, ((0, 0), (0.1, 1)))),

@@ -5,7 +5,6 @@ The world is in metres, with x to the right, y down and z along the street. The 
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -34,7 +33,7 @@ class _Camera:
         focal = max(props.shape) * rng.uniform(0.55, 0.8)
         self.lens = np.array([[focal, 0, x], [0, focal, y * rng.uniform(0.7, 1)], [0, 0, 1]])
         self.height = rng.uniform(1.3, 1.9)
-        self.speed = rng.uniform(0.15, 1.4)  # metres a frame
+        self.speed = rng.uniform(0.15, 1.15)  # metres a frame
         steering = 0.03 if props.chance(0.3) else 0.004
         self.turn = rng.normal(0, [0.003, steering, 0.002])  # pitch, yaw, roll: radians a frame
         self.heading = rng.normal(0, [0.01, 0.08, 0.01])
@@ -69,7 +68,8 @@ def driving(props: Props) -> Scene:
     layers = [Layer(sky, far_away), *_road(props, camera)]
     for kerb in kerbs:
         layers += _facades(props, camera, kerb)
-    for distance in sorted((props.spread(7, STREET) for _ in range(rng.integers(6, 22))))[::-1]:
+    distances = [props.spread(7, STREET) for _ in range(rng.integers(6, 22))]
+    for distance in sorted(distances, reverse=True):
         x = rng.uniform(2.2, kerbs[1]) if props.chance(0.5) else rng.uniform(kerbs[0], -2.2)
         layers += _obstacle(props, camera, x, distance)
     for _ in range(rng.poisson(3)):
@@ -81,9 +81,9 @@ def driving(props: Props) -> Scene:
 
 def _road(props: Props, camera: _Camera) -> Iterator[Layer]:
     rng = props.rng
-    grain = patterns.fractal(rng, rng.uniform(0.5, 1.3))
-    asphalt = props.texture(props.spread(0.03, 0.3), grain, brightness=rng.uniform(0.15, 0.6))
-    yield Layer(asphalt, camera.plane((0, 0, 0), RIGHT, AHEAD))
+    grain = patterns.fractal(rng, rng.uniform(0.5, 1.3), size=512)
+    asphalt = props.texture(props.spread(0.03, 0.4), grain, brightness=rng.uniform(0.15, 0.6))
+    yield Layer(asphalt, camera.plane((0, 0, 0), RIGHT, AHEAD, detail=props.spread(40, 160)))
     dashes = Texture(patterns.stripes(rng, 256), colour=0.6, contrast=0.2)
     for x in rng.uniform(-1.5, 0) + 3.2 * rng.choice([-1, 0, 1], rng.integers(3), replace=False):
         paint = dashes if props.chance(0.5) else Texture(colour=0.8)
@@ -133,5 +133,4 @@ def _obstacle(props: Props, camera: _Camera, x: float, z: float) -> Iterator[Lay
     post = Rectangle(DETAIL * props.spread(0.06, 0.4), DETAIL * height)
     yield Layer(texture, camera.plane((x, -height / 2, z), RIGHT, DOWN), post)
     crown = props.foliage(DETAIL * height, DETAIL * height) if is_tree else Rectangle(24, 24)
-    top = camera.plane((x, -height, z), RIGHT, DOWN)
-    yield Layer(replace(texture, offset=props.vector(100)), top, crown)
+    yield Layer(texture, camera.plane((x, -height, z), RIGHT, DOWN), crown)

@@ -157,7 +157,8 @@ def _pixel_extent(coordinate: Floats) -> Floats:
     """How much a surface coordinate changes over one pixel."""
     here = coordinate[:-1, :-1]
     squared = (coordinate[1:, :-1] - here) ** 2 + (coordinate[:-1, 1:] - here) ** 2
-    return np.sqrt(squared + 1e-6)  # never 0, however far the surface is magnified
+    extent: Floats = np.sqrt(squared + 1e-6)  # never 0, however far the surface is magnified
+    return extent
 
 
 def _streak(layer: Layer, time: float) -> Pair:

@@ -72,8 +72,9 @@ class Ripple:
     def __call__(self, x: Floats, y: Floats) -> Points:
         across, down = self.frequency
         heading = math.atan2(down, across)
-        slide = self.amplitude * np.sin(math.tau * (across * x + down * y) + self.phase)
-        return x - math.sin(heading) * slide, y + math.cos(heading) * slide
+        u, v = self.amplitude * np.array([-math.sin(heading), math.cos(heading)], np.float32)
+        wave = np.sin(math.tau * (across * x + down * y) + self.phase)
+        return x + u * wave, y + v * wave
 
     def inverse(self) -> Ripple:
         return replace(self, amplitude=-self.amplitude)
@@ -97,7 +98,7 @@ class Composite:
 def pose(x: float = 0, y: float = 0, *, scale: float = 1, angle: float = 0) -> Homography:
     """Scale a surface, turn it clockwise by `angle` radians, and put its origin at (x, y)."""
     cos, sin = scale * math.cos(angle), scale * math.sin(angle)
-    return Homography([[cos, -sin, x], [sin, cos, y], [0, 0, 1]])
+    return Homography([[cos, -sin, x], [sin, cos, y], [0.0, 0.0, 1.0]])
 
 
 def steady(

@@ -88,5 +88,6 @@ class Foliage(Blob):
 def _band(position: Floats, reach: float | Floats, pixel: Floats) -> Floats:
     """The interval from -reach to reach, seen through the lens."""
     sharpness = 0.85 / LENS_BLUR / pixel  # makes tanh a close and quick stand-in for erf
-    near, far = np.tanh((reach + position) * sharpness), np.tanh((reach - position) * sharpness)
-    return (near + far) / 2
+    edges = np.tanh((reach + position) * sharpness) + np.tanh((reach - position) * sharpness)
+    share: Floats = edges / 2
+    return share

@@ -26,11 +26,12 @@ class ParticleScene(Scene):
         rng, (height, width) = props.rng, self.shape
         self._period = width + MARGIN, height + MARGIN
         self._step = _eddies(props, self._period)
-        count = round(props.spread(0.015, 0.12) * self._period[0] * self._period[1])
+        count = round(props.spread(0.02, 0.12) * self._period[0] * self._period[1])
         x, y = (side * rng.random(count, np.float32) for side in self._period)
         self._start = x, y
         diameters = np.clip(rng.uniform(1.3, 3.6) * rng.lognormal(0, 0.15, count), 1, 4)
-        self._sigmas = diameters / 4  # a diameter is taken where the light falls to 1 / e**2
+        # A diameter is taken where the light falls to 1 / e**2.
+        self._sigmas = (diameters / 4).astype(np.float32)
         self._peak = rng.uniform(0.6, 1.3)
         # Particles swing through the light sheet, and fade towards its faces.
         self._phases = rng.uniform(0, 2 * np.pi, count)
@@ -64,11 +65,11 @@ class ParticleScene(Scene):
 
 def _eddies(props: Props, period: tuple[int, int]) -> Warp:
     """One frame's step: a drift, and waves that fit the period and follow a power law."""
-    shortest, slope = props.spread(25, 200), props.rng.uniform(0.33, 1.2)
-    wavelengths = np.geomspace(shortest, 500, WAVES)
+    shortest, slope = props.spread(16, 120), props.rng.uniform(0.1, 1)
+    wavelengths = np.geomspace(shortest, props.spread(150, 600), WAVES)
     cycles = np.rint([np.multiply(props.vector(1 / each), period) for each in wavelengths])
     amplitudes = wavelengths**slope
-    speed = props.spread(0.6, 2.6)  # root mean square
+    speed = props.spread(0.7, 2.6)  # root mean square
     amplitudes *= speed / np.sqrt(np.sum(amplitudes**2) / 2)
     ripples = [
         Ripple((across, down), amplitude, props.angle())

@@ -131,7 +131,8 @@ def _noise(rng: Generator, slope: float, size: int, blur: float = 0) -> Floats:
     amplitude[0, 0] = 0
     phase = math.tau * rng.random(frequency.shape, np.float32)
     tile: Floats = fft.irfft2(amplitude * (np.cos(phase) + 1j * np.sin(phase)))
-    return tile / tile.std()
+    tile /= tile.std()
+    return tile
 
 
 def _bars(rng: Generator, period: float, size: int) -> Floats:

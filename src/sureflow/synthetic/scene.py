@@ -52,7 +52,7 @@ class Sensor:
         if self.noise:
             rng = np.random.default_rng([self.seed, int(k) % 2**64])
             levels += self.noise * np.sqrt(0.5 + light) * rng.standard_normal(light.shape, "f4")
-        return np.clip(np.rint(levels), 0, 255).astype(np.uint8, order="C")
+        return np.ascontiguousarray(np.clip(np.rint(levels), 0, 255), np.uint8)
 
 
 class Scene(ABC):

@@ -5,14 +5,15 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sureflow.flow import Floats
 from sureflow.synthetic.motion import Pair
 from sureflow.synthetic.patterns import Pattern, Samples, fractal
 
-Colour: TypeAlias = float | tuple[float, float, float] | Floats
+Colour: TypeAlias = float | tuple[float, float, float] | NDArray[np.floating]
 
-RELIEF_SCALE = 16  # px of surface per px of the relief's tile
+RELIEF_SCALE = np.float32(16)  # px of surface per px of the relief's tile
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,10 @@ class Texture:
         detail = relief = np.zeros_like(at.x)
         if self.patchiness or np.any(self.shading):
             relief = _relief().sample(Samples(*(length / RELIEF_SCALE for length in at)))
-        if self.pattern:
+        if self.pattern is not None:
             detail = self.pattern.sample(at) * np.clip(1 + self.patchiness * relief, 0, 1.5)
-        return _rgb(self.colour) + _rgb(self.contrast) * detail + _rgb(self.shading) * relief
+        rgb: Floats = _rgb(self.colour) + _rgb(self.contrast) * detail + _rgb(self.shading) * relief
+        return rgb
 
 
 @cache
