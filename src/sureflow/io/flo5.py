@@ -1,0 +1,32 @@
+"""Spring .flo5: HDF5 with one (H, W, 2) data set, `flow`, which is NaN where unknown."""
+
+from importlib.util import find_spec
+from typing import BinaryIO
+
+from sureflow.errors import FileError
+from sureflow.flow import Flow
+from sureflow.io.files import MAX_DEFLATE_RATIO, check_length, check_size, filled
+
+
+def check_installed() -> None:
+    if find_spec("h5py") is None:
+        raise FileError(".flo5 files need h5py: pip install 'sureflow[flo5]'")
+
+
+def read(file: BinaryIO) -> Flow:
+    import h5py
+
+    with h5py.File(file, "r") as store:
+        vectors = store.get("flow")
+        if not isinstance(vectors, h5py.Dataset) or vectors.shape[2:] != (2,):
+            raise FileError("it has no data set 'flow' of shape (H, W, 2)")
+        check_size(*vectors.shape[:2])
+        check_length(vectors.nbytes, vectors.id.get_storage_size() * MAX_DEFLATE_RATIO)
+        return Flow(vectors[()])
+
+
+def write(file: BinaryIO, flow: Flow) -> None:
+    import h5py
+
+    with h5py.File(file, "w") as store:
+        store.create_dataset("flow", data=filled(flow), compression="gzip", compression_opts=5)

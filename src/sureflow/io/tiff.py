@@ -1,0 +1,59 @@
+"""TIFF through tifffile, which keeps every sample type and tells stacks from colour."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+
+from sureflow.errors import FileError
+from sureflow.io.files import check_length, check_size
+
+
+def decode(file: BinaryIO) -> tuple[NDArray[Any], int]:
+    """The grey or RGB pixels of a single image, and its EXIF orientation."""
+    with TiffFile(file) as tiff:
+        page = _only_page(tiff)
+        check_size(page.imagelength, page.imagewidth)
+        ends = np.add(page.dataoffsets, page.databytecounts)
+        check_length(int(ends.max()), tiff.filehandle.size)
+        pixels = page.asarray()
+        if page.axes == "SYX":
+            pixels = np.moveaxis(pixels, 0, -1)
+        return _as_displayed(pixels, page), page.tags.valueof("Orientation", 1)
+
+
+def _only_page(tiff: TiffFile) -> TiffPage:
+    images = [series for series in tiff.series if not series.keyframe.is_reduced]  # no thumbnails
+    count = sum(
+        series.size // series.keyframe.size * series.keyframe.imagedepth for series in images
+    )
+    if count != 1:
+        raise FileError(f"it holds {count} images, not one")
+    page = images[0].keyframe
+    if page.axes == "SYX" and tiff.is_shaped:  # how tifffile saves any stack of 3 or 4 by default
+        raise FileError(
+            f"its {page.samplesperpixel} planes may be colours or frames; "
+            "save colour with the channels last, or one frame to a file"
+        )
+    return page
+
+
+def _as_displayed(pixels: NDArray[Any], page: TiffPage) -> NDArray[Any]:
+    colours = page.samplesperpixel - len(page.extrasamples)
+    if page.extrasamples:
+        pixels = pixels[..., 0] if colours == 1 else pixels[..., :colours]
+    white = 2**page.bitspersample - 1 if pixels.dtype.kind == "u" else 1
+    match page.photometric:
+        case PHOTOMETRIC.MINISBLACK | PHOTOMETRIC.RGB:
+            return pixels
+        case PHOTOMETRIC.YCBCR if page.compression == COMPRESSION.JPEG:
+            return pixels  # the JPEG decoder has made it RGB
+        case PHOTOMETRIC.MINISWHITE:
+            return np.asarray(white - pixels, pixels.dtype)
+        case PHOTOMETRIC.PALETTE if page.colormap is not None:
+            return page.colormap.T.take(pixels, axis=0)
+        case PHOTOMETRIC.SEPARATED if colours == 4:
+            light = white - pixels.astype(np.float32)
+            return (light[..., :3] * light[..., 3:] / white).astype(pixels.dtype)
+    raise FileError(f"its colour space, {PHOTOMETRIC(page.photometric).name}, is not supported")
