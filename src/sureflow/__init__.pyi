@@ -1,4 +1,10 @@
+from . import io as io
+from . import metrics as metrics
+from . import viz as viz
 from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import SureflowError as SureflowError
 from .flow import Flow as Flow
+from .io import read_flow as read_flow
+from .io import read_image as read_image
+from .io import write_flow as write_flow

@@ -119,6 +119,12 @@ class Flow:
             f"max {speeds.max():.2f} px, {speeds.size / self.valid.size:.1%} valid>"
         )
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        from sureflow.viz import flow_picture
+
+        return flow_picture(self)._repr_png_()
+
 
 FlowLike: TypeAlias = Flow | ArrayLike
 
