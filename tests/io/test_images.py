@@ -84,6 +84,14 @@ def test_tiff_layouts(tmp_path, stored, options, shown):
     np.testing.assert_allclose(sf.read_image(tmp_path / "a.tif").astype(float), shown, atol=2)
 
 
+def test_an_unknown_tiff_sample_type_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP[..., 0], metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages.first.tags["BitsPerSample"].overwrite(99)
+    with pytest.raises(sf.FileError, match="99-bit"):
+        sf.read_image(tmp_path / "a.tif")
+
+
 def test_a_tiff_thumbnail_is_not_a_second_image(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         tiff.write(RGB)
@@ -116,7 +124,7 @@ def test_three_planes_from_tifffile_are_ambiguous(tmp_path):
     "content",
     [
         b"P5\n# camera 1\n2 1\n# 12 bits\n4095\n\x0a\x0d\x00\x20",
-        b"P5\r\n2 1\r\n4095\r\n\x0a\x0d\x00\x20",
+        b"P5\r\n2 1\r\n4095\r\n\x0a\x0d\x00\x20\r\n",
         b"P2\r\n2\t1\r\n4095\r\n2573 # first\r\n32\r\n\r\n",
     ],
 )

@@ -98,14 +98,15 @@ def check_length(promised: int, held: int) -> None:
 
 
 def read_raster(file: BinaryIO, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Read the rest of a file as an array of this shape, which it must fill exactly."""
+    """Read the rest of a file as an array of this shape, which only a line break may follow."""
     check_size(*shape[:2])
     promised = math.prod(shape) * np.dtype(dtype).itemsize
     held = os.fstat(file.fileno()).st_size - file.tell()
     check_length(promised, held)
-    if held > promised:
+    raster = np.fromfile(file, dtype, math.prod(shape)).reshape(shape)
+    if file.read(3) not in (b"", b"\n", b"\r\n"):
         raise FileError(f"it holds {held:,} bytes of data, but its header says {promised:,}")
-    return np.fromfile(file, dtype).reshape(shape)
+    return raster
 
 
 def filled(flow: Flow, unknown: float = math.nan) -> Floats:

@@ -17,6 +17,8 @@ def decode(file: BinaryIO) -> tuple[NDArray[Any], int]:
         check_size(page.imagelength, page.imagewidth)
         ends = np.add(page.dataoffsets, page.databytecounts)
         check_length(int(ends.max()), tiff.filehandle.size)
+        if page.dtype is None:  # tifffile would return an empty array
+            raise FileError(f"its {page.bitspersample}-bit sample type is not supported")
         pixels = page.asarray()
         if page.axes == "SYX":
             pixels = np.moveaxis(pixels, 0, -1)
