@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from sureflow.imaging.level import BORDER, Level, extend_row
 from sureflow.imaging.tone import LUMA, Tone
 from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, clamp, load_clipped, store, to_float, view, where
+from sureflow.simd import Lanes, cast, clamp, load_clipped, store, to_float, where
+from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands_of
 
 _BAND = 32  # rows
@@ -22,19 +23,19 @@ def quantise(crew: Crew, rows: NDArray[Any], tone: Tone, level: Level, side: int
     image, channels = level.pixels[side], rows.shape[1] // level.width
     for band in bands_of(crew, level.height, _BAND):
         for y in band_rows(band, level.height, _BAND):
-            for x in range(0, level.width, 16):
-                value = cast((_grey(rows, y, x, channels) - tone.centre) * tone.scale, np.float32)
-                if tone.bends:
-                    value = _compress(value)
-                grey = cast(clamp(value * tone.levels + (tone.base + 0.5), 0, 255), np.int32)
-                store(image, (BORDER + y, BORDER + x), cast(grey, np.uint8))
+            if channels == 1:
+                for x in range(0, level.width, 32):
+                    grey = to_float(load_clipped(rows, (y, x), 32))
+                    store(image, (BORDER + y, BORDER + x), _toned(grey, tone))
+            else:
+                for x in range(0, level.width, 16):
+                    grey = _luma(rows, y, x, channels)
+                    store(image, (BORDER + y, BORDER + x), _toned(grey, tone))
             extend_row(image, y, level.height, level.width)
 
 
 @inline
-def _grey(rows: NDArray[Any], y: int, x: int, channels: int) -> Lanes:
-    if channels == 1:
-        return to_float(load_clipped(rows, (y, x), 16))
+def _luma(rows: NDArray[Any], y: int, x: int, channels: int) -> Lanes:
     if channels == 3:
         rgb = load_clipped(rows, (y, 3 * x), 48)
         red, green, blue = rgb[0::3], rgb[1::3], rgb[2::3]
@@ -46,7 +47,9 @@ def _grey(rows: NDArray[Any], y: int, x: int, channels: int) -> Lanes:
 
 
 @inline
-def _compress(value: Lanes) -> Lanes:
-    """The curve of `Tone`. A float's bits, read as an integer, are a piecewise straight log2."""
-    size = cast(view(abs(value) + 1, np.int32) - (127 << 23), np.float32) * 2.0**-23
-    return where(value < 0, -size, size)
+def _toned(grey: Lanes, tone: Tone) -> Lanes:
+    value = cast((grey - tone.centre) * tone.scale, np.float32)
+    if tone.bends:
+        size = rough_log2(abs(value) + 1)
+        value = where(value < 0, -size, size)
+    return cast(cast(clamp(value * tone.levels + (tone.base + 0.5), 0, 255), np.int32), np.uint8)

@@ -53,6 +53,11 @@ class _Place:
     def fits(self, count: int) -> Any:
         return self.builder.icmp_signed(">=", self.rest_of_row, _intp(count))
 
+    def spare(self, vector: Any) -> Any:
+        """Room on the stack. Numba's `alloca_once` would also clear it in every turn of a loop."""
+        with self.builder.goto_entry_block():
+            return self.builder.alloca(vector)
+
     def copy_rest(self, target: Any, source: Any) -> None:
         cgutils.raw_memcpy(self.builder, target, source, self.rest_of_row, self.array.itemsize)
 
@@ -92,7 +97,7 @@ def _store(emit: Emitter, array: Typed, index: Typed, lanes: Typed) -> Any:
 @lowers(operations.load_clipped, _loaded_type)
 def _load_clipped(emit: Emitter, array: Typed, index: Typed, *_: Typed) -> Any:
     place, builder, vector = _Place(emit, array, index), emit.builder, emit.llvm_type(emit.result)
-    result, tail = (cgutils.alloca_once(builder, vector) for _ in range(2))
+    result, tail = place.spare(vector), place.spare(vector)
     with builder.if_else(place.fits(vector.count), likely=True) as (whole, clipped):
         with whole:
             builder.store(place.read(_intp(0), vector.count), result)
@@ -110,13 +115,14 @@ def _store_clipped(emit: Emitter, array: Typed, index: Typed, lanes: Typed) -> A
         with whole:
             place.write(lanes.value)
         with clipped:
-            tail = cgutils.alloca_once_value(builder, lanes.value)
+            tail = place.spare(lanes.value.type)
+            builder.store(lanes.value, tail)
             place.copy_rest(place.pointer(_intp(0), 1), tail)
     return emit.context.get_dummy_value()
 
 
 @lowers(operations.gather, lambda array, index, offsets: LanesType(array.dtype, offsets.count))
-@lowers(operations.gather_words, lambda array, index, at: LanesType(types.uint32, at.count))
+@lowers(operations.gather_words, lambda array, index, at: LanesType(types.uint64, at.count))
 def _gather(emit: Emitter, array: Typed, index: Typed, offsets: Typed) -> Any:
     place, lane = _Place(emit, array, index), emit.llvm_type(emit.result.dtype)
     count = emit.result.dtype.bitwidth // array.type.dtype.bitwidth

@@ -45,8 +45,8 @@ def gather(array: Array, index: Index, offsets: Lanes) -> Lanes:
 
 
 def gather_words(array: Array, index: Index, offsets: Lanes) -> Lanes:
-    """As `gather` from bytes, but four in a row for each lane, as a little-endian uint32."""
-    return gather(array, index, offsets[:, None] + np.arange(4)).view("<u4").ravel()
+    """As `gather` from bytes, but eight in a row for each lane, as a little-endian uint64."""
+    return gather(array, index, offsets[:, None] + np.arange(8)).view("<u8").ravel()
 
 
 def patch_differences(
