@@ -5,6 +5,7 @@ from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import SureflowError as SureflowError
 from .flow import Flow as Flow
+from .imaging.warp import warp as warp
 from .io import read_flow as read_flow
 from .io import read_image as read_image
 from .io import write_flow as write_flow
