@@ -4,6 +4,7 @@ from . import viz as viz
 from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import SureflowError as SureflowError
+from .estimation import estimate as estimate
 from .flow import Flow as Flow
 from .imaging.warp import warp as warp
 from .io import read_flow as read_flow

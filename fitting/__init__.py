@@ -1,0 +1,1 @@
+"""Fit the engine's weights on generated scenes. Run `python -m fitting --help`."""

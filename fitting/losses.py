@@ -1,0 +1,101 @@
+"""What each network is fitted to lower: the error after the stage that uses its outputs.
+
+The stages are restated here in JAX, because the kernels have no gradients.
+"""
+
+from __future__ import annotations
+
+import jax
+import jax.numpy as jnp
+
+from sureflow.engine.propagate import ISOTROPY
+
+_JACOBI_STEPS = 14  # about what the kernel's over-relaxed sweeps achieve
+
+
+def propagation_loss(outputs, sample):
+    """Endpoint error after one round of `engine.propagate`."""
+    return _error(propagated(outputs, sample), sample)
+
+
+def relaxation_loss(outputs, sample):
+    """Endpoint error after `engine.relax`."""
+    return _error(relaxed(outputs, sample), sample)
+
+
+def _error(flow, sample):
+    distance = jnp.sqrt(((flow - sample["truth"]) ** 2).sum(-1, keepdims=True) + 1e-5)
+    return (distance * sample["weight"]).mean()
+
+
+def propagated(outputs, sample):
+    trust, hold = jnp.exp2(outputs[..., :1]) * sample["usable"], jnp.exp2(outputs[..., 1:2])
+    right, down = (1 / (1 + jnp.exp2(outputs[..., k : k + 1])) for k in (2, 3))
+    precision = _precision(sample["shape"], ISOTROPY) * trust
+    pull = _times(precision, sample["mean"]) + hold * sample["flow"]
+    precision += hold * jnp.array([1, 0, 1])
+    place = jnp.stack(jnp.indices(trust.shape[:2], jnp.float32)[::-1], -1)
+    own = jnp.concatenate([precision, pull, _trace(precision) * place], -1)
+
+    along_rows = _diffused(own.swapaxes(0, 1), right.swapaxes(0, 1)).swapaxes(0, 1)
+    total = _diffused(along_rows, down)
+    total /= _trace(total)
+    away, slope = 4 * (place - total[..., 5:]), sample["slope"]
+    carried = slope[..., :2] * away[..., :1] + slope[..., 2:] * away[..., 1:]
+    return _solved(total[..., :3], total[..., 3:5]) + carried
+
+
+def _diffused(values, ties):
+    def onward(carried, cell):
+        return (carried + cell[0]) * cell[1], carried
+
+    def backward(carried, cell):
+        total = cell[0] + carried * cell[1]
+        return total, total
+
+    nothing = jnp.zeros_like(values[0])
+    before = jax.lax.scan(onward, nothing, (values, ties))[1]
+    return before + jax.lax.scan(backward, nothing, (values, ties), reverse=True)[1]
+
+
+def relaxed(outputs, sample):
+    # Planes first: XLA vectorises along the last axis.
+    trust, right, down = jnp.exp2(jnp.moveaxis(outputs, -1, 0))
+    right, down = right.at[:, -1].set(0), down.at[-1].set(0)
+    left, up = jnp.roll(right, 1, -1), jnp.roll(down, 1, -2)
+    precision = _precision(sample["shape"], 0) * trust[..., None] * sample["usable"]
+    pull = jnp.moveaxis(_times(precision, sample["mean"]), -1, 0)
+    still = 0.1 * (left + right + up + down) + 1e-3 * trust  # damps Jacobi's chequerboard
+    ties = left + right + up + down + still
+    xx, xy, yy = (
+        precision[..., 0] / ties + 1,
+        precision[..., 1] / ties,
+        precision[..., 2] / ties + 1,
+    )
+    xx, xy, yy = jnp.stack([xx, xy, yy]) / ((xx * yy - xy * xy) * ties)
+
+    def sweep(flow, _):
+        force = pull + still * flow + left * jnp.roll(flow, 1, -1) + right * jnp.roll(flow, -1, -1)
+        u, v = force + up * jnp.roll(flow, 1, -2) + down * jnp.roll(flow, -1, -2)
+        return jnp.stack([yy * u - xy * v, xx * v - xy * u]), None
+
+    start = jnp.moveaxis(sample["flow"], -1, 0)
+    return jnp.moveaxis(jax.lax.scan(sweep, start, length=_JACOBI_STEPS)[0], 0, -1)
+
+
+def _precision(shape, isotropy):
+    xx, xy = shape[..., 0], shape[..., 1]
+    return jnp.stack([xx + isotropy, xy, 1 + isotropy - xx], -1)
+
+
+def _trace(matrix):
+    return matrix[..., :1] + matrix[..., 2:3]
+
+
+def _times(matrix, vector):
+    return matrix[..., :2] * vector[..., :1] + matrix[..., 1:3] * vector[..., 1:]
+
+
+def _solved(matrix, vector):
+    adjugate = matrix[..., ::-1] * jnp.array([1, -1, 1])
+    return _times(adjugate, vector) / (matrix[..., :1] * matrix[..., 2:] - matrix[..., 1:2] ** 2)

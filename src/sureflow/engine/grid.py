@@ -1,0 +1,133 @@
+"""Grids of square cells, with one plane of float32 values for each quantity.
+
+Kernels take eight cells of a row at a time. Each row has a margin on both sides, so that a load of
+neighbours needs no test; `seal` fills it with the row's end values.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sureflow.flow import Floats
+from sureflow.imaging.level import Level, aligned
+from sureflow.jit import inline
+from sureflow.simd import LANES, Lanes, cast, full, interleave, lane_numbers, load, minimum, store
+
+MARGIN = 8  # cells
+
+# Planes of every grid. A vector takes two in a row, and lengths are in the pixels of its level.
+# They are NumPy integers because Numba compiles a helper once more for each plain constant.
+FLOW = np.int64(0)  # the estimate
+MEAN = np.int64(2)  # the measurement
+GREY = np.int64(4)  # brightness at the cell's centre
+SHAPE = np.int64(5)  # xx and xy of the measurement's precision, scaled so that yy = 1 - xx
+ENERGY = np.int64(7)  # mean squared gradient of the patch
+RESIDUAL = np.int64(8)  # mean squared difference that the measurement leaves
+USABLE = np.int64(9)  # 0 if the patch leaves the frame or is masked, up to 1
+TRUST = np.int64(10)  # the scale of the measurement's precision
+RIGHT = np.int64(11)  # how strongly the cell is tied to its neighbour on the right...
+DOWN = np.int64(12)  # ...and to the one below
+NODE_PLANES = 13
+
+# Further planes of the cells that search.
+MASS = np.int64(13)  # all the trust that reached the cell
+DISCORD = np.int64(14)  # how far those measurements lay from the flow before them
+SLOPE = np.int64(15)  # du/dx, dv/dx, du/dy, dv/dy
+HOLD = np.int64(19)  # precision of the estimate so far
+MATCH = np.int64(20)  # the best whole-pixel shift
+INHERITED = np.int64(22)  # the coarser level's measurement
+COST = np.int64(24)  # the match's sum of differences
+ROUND_TRIP = np.int64(25)  # the first of the cues that `cluster` gathers
+MATCH_CUES = 13
+CELL_PLANES = 25 + MATCH_CUES
+
+
+class Grid(NamedTuple):
+    """Cell (x, y) holds `planes[side, y, plane, MARGIN + x]`. Side 1 is the backward flow."""
+
+    planes: Floats
+    columns: int
+    step: int
+    """A cell's side, in the pixels of its level."""
+
+    def read(self, plane: np.int64, count: int = 1, side: int = 0) -> Floats:
+        """`count` planes without their margins, as a (rows, columns, count) view."""
+        planes = self.planes[side, :, plane : plane + count, MARGIN : MARGIN + self.columns]
+        return planes.transpose(0, 2, 1)
+
+
+def new_grid(level: Level, step: int, planes: int, sides: int = 1) -> Grid:
+    """A grid over a level, with values not yet set."""
+    rows, columns = -(-level.height // step), -(-level.width // step)
+    pitch = -(-columns // LANES) * LANES + 3 * MARGIN
+    return Grid(aligned((sides, rows, planes, pitch)), columns, step)
+
+
+@inline
+def groups(columns: int) -> range:
+    """Where each group of eight cells starts in a row."""
+    return range(MARGIN, MARGIN + columns, LANES)
+
+
+@inline
+def column_numbers(x: int) -> Lanes:
+    """The columns of the group that starts at `x`, as float32."""
+    return cast(lane_numbers() + (x - MARGIN), np.float32)
+
+
+@inline
+def centres(grid: Grid, y: int, x: int) -> tuple[Lanes, Lanes]:
+    """The pixel coordinates of a group's centres."""
+    half = (grid.step - 1) / 2
+    return column_numbers(x) * grid.step + half, full(y * grid.step + half, np.float32)
+
+
+@inline
+def room(level: Level, x: Lanes, y: Lanes) -> Lanes:
+    """How far points lie inside the frame, in pixels; negative outside it."""
+    return minimum(minimum(x, (level.width - 1) - x), minimum(y, (level.height - 1) - y)) + 0.5
+
+
+@inline
+def load_vector(planes: Floats, y: int, plane: np.int64, x: int) -> tuple[Lanes, Lanes]:
+    return load(planes, (y, plane, x)), load(planes, (y, plane + 1, x))
+
+
+@inline
+def store_vector(planes: Floats, y: int, plane: np.int64, x: int, u: Lanes, v: Lanes) -> None:
+    store(planes, (y, plane, x), u)
+    store(planes, (y, plane + 1, x), v)
+
+
+@inline
+def seal(planes: Floats, y: int, first: np.int64, last: np.int64, columns: int) -> None:
+    """Repeat the end values of a row into its margins, in the planes from `first` to `last`."""
+    end = MARGIN + columns
+    for plane in range(first, last + 1):
+        store(planes, (y, plane, 0), full(planes[y, plane, MARGIN], np.float32))
+        store(planes, (y, plane, end), full(planes[y, plane, end - 1], np.float32, 16))
+
+
+@inline
+def row_within(planes: Floats, y: int) -> int:
+    """The nearest row that exists."""
+    return min(max(y, 0), len(planes) - 1)
+
+
+@inline
+def repeated(coarse: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+    """A grid of half the density at a fine group: the cell that each lane lies in. `x` is even."""
+    cells = load(coarse, (row_within(coarse, y >> 1), plane, (x + MARGIN) >> 1), 4)
+    return interleave(cells, cells)
+
+
+@inline
+def interpolated(coarse: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+    """As `repeated`, but bilinear."""
+    left, other = ((x + MARGIN) >> 1) - 1, row_within(coarse, (y >> 1) + 2 * (y & 1) - 1)
+    near = load(coarse, (y >> 1, plane, left))
+    cells = near + (load(coarse, (other, plane, left)) - near) * 0.25
+    own = interleave(cells[1:5], cells[1:5])
+    return own + (interleave(cells[0:4], cells[2:6]) - own) * 0.25

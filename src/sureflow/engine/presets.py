@@ -1,0 +1,56 @@
+"""How much work each preset does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from sureflow.engine.grid import FLOW, INHERITED, MATCH
+from sureflow.engine.search import Particle
+from sureflow.presets import PresetName
+
+Sweep: TypeAlias = tuple[Particle, ...]
+
+_PARENT = (Particle(FLOW), Particle(INHERITED))
+_PARENTS_NEARBY = (
+    Particle(FLOW, -3, -3),
+    Particle(FLOW, 3, 3),
+    Particle(INHERITED, 2, -2),
+    Particle(INHERITED, -2, 2),
+)
+_ABOVE = (Particle(MATCH, 0, -1), Particle(MATCH, -1, 0))
+_BELOW = (Particle(MATCH, 0, 1), Particle(MATCH, 1, 0))
+_CHANCE = (Particle(MATCH, scatter=4), Particle(MATCH, scatter=12))
+_DESCENT = tuple(Particle(MATCH, u=u, v=v) for u, v in ((1, 0), (-1, 0), (0, 1), (0, -1)))
+_ALL_NEAR = tuple(Particle(FLOW, u=u, v=v) for u in range(-5, 6) for v in range(-4, 5))
+
+TOP_SWEEPS = (_PARENT[:1] + _ALL_NEAR, _BELOW + _DESCENT)
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Level 0 is the frames' own size, and each further level halves it."""
+
+    search_level: int
+    """The finest level whose cells search..."""
+    detail_level: int
+    """...and the level that the nodes, at half of their spacing, measure on."""
+    sweeps: tuple[tuple[Sweep, ...], ...]
+    """The particles of each sweep, from `search_level` up; the last entry serves all the rest."""
+    rounds: int
+    """Of weighing and propagating, at each level."""
+    refinements: int
+    """How often the nodes measure again..."""
+    relaxations: int
+    """...and the rounds of relaxation that follow each time."""
+
+
+_BRIEF = (_PARENT + _ABOVE + _DESCENT,)
+_PLAIN = (_PARENT + _PARENTS_NEARBY + _ABOVE + _DESCENT, _BELOW + _DESCENT)
+_WIDE = (_PARENT + _PARENTS_NEARBY + _ABOVE + _CHANCE + _DESCENT, _BELOW + _CHANCE + _DESCENT)
+
+PRESETS: dict[PresetName, Preset] = {
+    "fast": Preset(2, 1, (_BRIEF, _PLAIN), rounds=2, refinements=1, relaxations=2),
+    "balanced": Preset(1, 0, (_BRIEF, _PLAIN, _WIDE), rounds=2, refinements=1, relaxations=3),
+    "accurate": Preset(0, 0, (_PLAIN, _WIDE, _WIDE * 2), rounds=4, refinements=3, relaxations=5),
+}

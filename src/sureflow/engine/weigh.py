@@ -1,0 +1,93 @@
+"""Decide how far to trust each measurement, and where surfaces end, from the flow so far."""
+
+from __future__ import annotations
+
+from sureflow.engine.cues import log_across, log_contrast, log_jump, log_length
+from sureflow.engine.features import shift_cost
+from sureflow.engine.grid import (
+    DISCORD,
+    DOWN,
+    FLOW,
+    HOLD,
+    MASS,
+    MATCH_CUES,
+    MEAN,
+    RIGHT,
+    ROUND_TRIP,
+    TRUST,
+    USABLE,
+    Grid,
+    centres,
+    groups,
+    load_vector,
+    room,
+    row_within,
+)
+from sureflow.engine.network import Network, activate, output
+from sureflow.flow import Floats
+from sureflow.imaging.level import Bytes, Level
+from sureflow.jit import inline, kernel
+from sureflow.simd import Lanes, clamp, load, rint, store
+from sureflow.simd.rough import rough_exp2, rough_log2
+from sureflow.threads import Crew, band_rows, bands_of, member
+
+_BAND = 4  # rows of cells
+_FLOW_CUES = 13
+CELL_CUES = MATCH_CUES + _FLOW_CUES
+
+
+@kernel
+def weigh(
+    crew: Crew, level: Level, features: Bytes, grid: Grid, sides: int, scratch: Floats, net: Network
+) -> None:
+    """Fill the planes TRUST, HOLD, RIGHT and DOWN. `scratch` holds one row of cues a thread."""
+    rows, cues = grid.planes.shape[1], scratch[member(crew)]
+    for band in bands_of(crew, rows, _BAND):
+        for side in range(sides):
+            cells = grid.planes[side]
+            for y in band_rows(band, rows, _BAND):
+                cell_cues(level, features, grid, side, y, cues)
+                for x in groups(grid.columns):
+                    units = activate(net, cues, x)
+                    trust = rough_exp2(output(net, units, 0)) * load(cells, (y, USABLE, x))
+                    store(cells, (y, TRUST, x), trust)
+                    store(cells, (y, HOLD, x), rough_exp2(output(net, units, 1)))
+                    store(cells, (y, RIGHT, x), 1 / (1 + rough_exp2(output(net, units, 2))))
+                    store(cells, (y, DOWN, x), 1 / (1 + rough_exp2(output(net, units, 3))))
+
+
+@inline
+def cell_cues(level: Level, features: Bytes, grid: Grid, side: int, y: int, cues: Floats) -> None:
+    """Fill (CELL_CUES, pitch) with what is known of a row's matches and of its flow so far."""
+    cells = grid.planes[side]
+    above, below = row_within(cells, y - 1), row_within(cells, y + 1)
+    for x in groups(grid.columns):
+        u, v = load_vector(cells, y, FLOW, x)
+        mean_u, mean_v = load_vector(cells, y, MEAN, x)
+        centre_x, centre_y = centres(grid, y, x)
+        around = load(cells, (y, ROUND_TRIP, x - 1)) + load(cells, (y, ROUND_TRIP, x + 1))
+        around += load(cells, (above, ROUND_TRIP, x)) + load(cells, (below, ROUND_TRIP, x))
+        fresh = (
+            log_length(mean_u - u, mean_v - v),
+            log_across(cells, y, x, mean_u - u, mean_v - v),
+            rough_log2(shift_cost(level, features, side, y, x, rint(u), rint(v)) + 16),
+            clamp(room(level, centre_x + u, centre_y + v), -4, 4),
+            rough_log2(load(cells, (y, MASS, x)) + 1e-6),
+            load(cells, (y, DISCORD, x)),
+            around * 0.25,
+            *_toward(cells, y, x, y, x + 1),
+            *_toward(cells, y, x, below, x),
+        )
+        for k in range(MATCH_CUES):
+            store(cues, (k, x), load(cells, (y, ROUND_TRIP + k, x)))
+        for k in range(_FLOW_CUES):
+            store(cues, (MATCH_CUES + k, x), fresh[k])
+
+
+@inline
+def _toward(cells: Floats, y: int, x: int, next_y: int, next_x: int) -> tuple[Lanes, Lanes, Lanes]:
+    return (
+        log_contrast(cells, y, x, next_y, next_x),
+        log_jump(cells, FLOW, y, x, next_y, next_x),
+        log_jump(cells, MEAN, y, x, next_y, next_x),
+    )

@@ -1,0 +1,136 @@
+"""The engine's path from frames to flow: its buffers, and the kernels that fill them in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sureflow.engine.cluster import cluster
+from sureflow.engine.diffuse import line_shape, sums_shape
+from sureflow.engine.discount import SHRINK, discount
+from sureflow.engine.expand import expand, rows_shape
+from sureflow.engine.features import describe, features_shape
+from sureflow.engine.grid import CELL_PLANES, FLOW, MATCH, NODE_PLANES, Grid, new_grid
+from sureflow.engine.measure import MeasureWeights, measure
+from sureflow.engine.median import median
+from sureflow.engine.presets import TOP_SWEEPS, Preset
+from sureflow.engine.propagate import propagate
+from sureflow.engine.relax import NODE_CUES, relax, tie
+from sureflow.engine.search import SearchWeights, inherit, search
+from sureflow.engine.sharpen import SharpenWeights, sharpen
+from sureflow.engine.slopes import SlopeWeights, fit_slopes
+from sureflow.engine.weigh import CELL_CUES, weigh
+from sureflow.engine.weights import Weights
+from sureflow.flow import Floats
+from sureflow.frames import FramePair
+from sureflow.imaging.level import aligned
+from sureflow.imaging.pyramid import load_coverage, load_frames, new_pyramid
+from sureflow.threads import Step
+
+_CELL = 4  # px
+_TOP_SIDE = 48  # px: the coarsest level is no longer than this, so its search can try everything
+
+
+class Workspace:
+    """All that the engine needs for frames of one size. One call can use it at a time."""
+
+    def __init__(
+        self, shape: tuple[int, int], preset: Preset, threads: int, masked: bool, weights: Weights
+    ) -> None:
+        self.preset, self.threads, self.weights = preset, threads, weights
+        count = _level_count(shape)
+        # A frame too small for the preset's levels is solved at its own size.
+        skipped = max(preset.search_level - max(count - 2, 0), 0)
+        self.search_level = preset.search_level - skipped
+        self.detail_level = max(preset.detail_level - skipped, 0)
+        self.levels = new_pyramid(shape, count)
+        self.coverage = new_pyramid(shape, count + SHRINK) if masked else None
+        self.features = {
+            k: aligned(features_shape(self.levels[k]), np.uint8)
+            for k in range(self.detail_level, count)
+        }
+        self.grids = {
+            k: new_grid(self.levels[k], _CELL, CELL_PLANES, sides=2)
+            for k in range(self.search_level, count)
+        }
+        self.grids[count] = new_grid(self.levels[-1], 2 * _CELL, CELL_PLANES, sides=2)
+        self.grids[count].planes[:] = 0  # above the top, nothing moves and nothing is known
+        step = _CELL // 2 << self.search_level - self.detail_level
+        self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
+        self.node_size = step << self.detail_level  # in the frames' own pixels
+        self.wide_rows = aligned((threads, *rows_shape(self.nodes.columns, self.node_size)))
+
+        self.solving: list[Step] = []
+        for k in reversed(range(self.search_level, count)):
+            self.solving += self._solve_level(k)
+        self.solving += self._refine()
+
+    def steps(self, pair: FramePair, vectors: Floats) -> list[Step]:
+        """The steps that write the flow between `pair` into `vectors`."""
+        steps = load_frames(pair, self.levels)
+        if pair.valid is not None and self.coverage is not None:
+            steps += load_coverage(pair.valid, self.coverage)
+        jump = self.weights.constants["expand"]["jump"]
+        rows = vectors.reshape(len(vectors), -1)
+        return [
+            *steps,
+            *self.solving,
+            (expand, self.nodes, self.node_size, jump, self.wide_rows, rows),
+        ]
+
+    def _solve_level(self, k: int) -> Iterator[Step]:
+        """Search both ways, then measure and propagate: at the finest level, only forwards."""
+        level, features, grid = self.levels[k], self.features[k], self.grids[k]
+        constants, networks = self.weights.constants, self.weights.networks
+        sides, rows = 1 if k == self.search_level else 2, grid.planes.shape[1]
+        sums = aligned(sums_shape(sides, rows, grid.columns))
+        lines = aligned((self.threads, *line_shape(rows, grid.columns)))
+        cues = aligned((self.threads, CELL_CUES, grid.planes.shape[3]))
+        sweeps = self.preset.sweeps[min(k - self.search_level, len(self.preset.sweeps) - 1)]
+
+        yield self._describe(k)
+        yield inherit, self.grids[k + 1], grid
+        for sweep, particles in enumerate(TOP_SWEEPS if level is self.levels[-1] else sweeps):
+            table = np.array(particles, np.int64)
+            yield search, level, features, grid, table, sweep, SearchWeights(**constants["search"])
+        yield from self._measure(k, grid, sides, MATCH, "measure_cells")
+        yield cluster, level, features, grid, sides
+        for turn in range(self.preset.rounds):
+            network = networks["later_rounds" if turn else "first_round"]
+            yield weigh, level, features, grid, sides, cues, network
+            yield propagate, grid, sides, sums, lines
+        if k > self.search_level:
+            yield fit_slopes, grid, sums, lines, SlopeWeights(**constants["slopes"])
+
+    def _refine(self) -> Iterator[Step]:
+        """Split the finest cells into nodes, and settle those on the detail level's pixels."""
+        k, nodes = self.detail_level, self.nodes
+        cues = aligned((self.threads, NODE_CUES, nodes.planes.shape[3]))
+        if k < self.search_level:
+            yield self._describe(k)
+        cells, weights = self.grids[self.search_level], self.weights.constants["sharpen"]
+        yield sharpen, self.levels[k], self.features[k], cells, nodes, SharpenWeights(**weights)
+        for _ in range(self.preset.refinements):
+            yield median, nodes
+            yield from self._measure(k, nodes, 1, FLOW, "measure_nodes")
+            yield tie, nodes, cues, self.weights.networks[f"nodes_{nodes.step}px"]
+            yield relax, nodes, self.preset.relaxations
+
+    def _describe(self, k: int) -> Step:
+        knee = round(self.weights.constants["features"]["knee"])
+        return describe, self.levels[k], self.features[k], knee
+
+    def _measure(
+        self, k: int, grid: Grid, sides: int, start: np.int64, name: str
+    ) -> Iterator[Step]:
+        weights = MeasureWeights(**self.weights.constants[name])
+        yield measure, self.levels[k], grid, sides, start, weights
+        if self.coverage is not None:
+            yield discount, self.coverage[k + SHRINK], grid, sides
+
+
+def _level_count(shape: tuple[int, int]) -> int:
+    """Halve until the long side is short, but leave a long strip a few rows."""
+    by_length = ((max(shape) - 1) // _TOP_SIDE).bit_length()
+    return 1 + min(by_length, max((min(shape) // 4).bit_length() - 1, 3))
