@@ -1,0 +1,52 @@
+"""The `sureflow` command: parsing, messages and exit codes only.
+
+Commands reach the library through `sureflow`'s lazy names, so each loads only what it uses.
+"""
+
+import logging
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sureflow.cli import convert, demo, evaluate, flow, show
+from sureflow.cli.messages import examples, say, warn
+from sureflow.errors import SureflowError
+
+COMMANDS = {"demo": demo, "flow": flow, "show": show, "convert": convert, "eval": evaluate}
+
+app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+for name, module in COMMANDS.items():
+    app.command(name, epilog=examples(module.EXAMPLES))(module.command)
+
+
+@app.callback(invoke_without_command=True, epilog=examples(["demo", flow.EXAMPLES[0]]))
+def options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Dense optical flow in real time on a CPU, with sharp boundaries and honest uncertainty."""
+    if version:
+        from importlib import metadata
+
+        say(f"sureflow {metadata.version('sureflow')}")
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line. The exit status is 1 for unusable input and 2 for a usage error."""
+    for decoder in ("imagecodecs", "tifffile"):  # they log harmless quirks of a file's metadata
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    if not (sys.argv[1:] if arguments is None else arguments):
+        arguments = ["--help"]
+    try:
+        command = typer.main.get_command(app)
+        return int(command.main(arguments, "sureflow", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        warn(f"error: {error.format_message()}")
+        return error.exit_code
+    except (SureflowError, OSError) as error:
+        warn(f"error: {error}")
+    except MemoryError:
+        warn("error: out of memory")
+    return 1

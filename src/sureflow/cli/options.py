@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+import math
+from typing import Annotated, Literal, TypeAlias
+
+import typer
+
+from sureflow.presets import PresetName
+
+ViewName: TypeAlias = Literal["colour", "plain", "arrows", "ellipses", "sheet"]
+
+FLOW_FORMATS = ".flo, .png (KITTI), .pfm, .flo5 or .npz"
+
+
+def _positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise typer.BadParameter("it must be a positive number of pixels")
+    return value
+
+
+Preset = Annotated[PresetName, typer.Option(help="Trade time for accuracy.")]
+Threads = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all cores")
+]
+View = Annotated[
+    ViewName,
+    typer.Option(
+        metavar="VIEW",
+        help="colour: the wheel, with a legend. plain: its bare pixels. arrows. ellipses: arrows "
+        "with 90% ellipses. sheet: boundaries, flow, sigma and occlusion.",
+    ),
+]
+Scale = Annotated[
+    float | None,
+    typer.Option(
+        metavar="PX",
+        callback=_positive,
+        help="The speed that gets full colour, or the longest arrow. Fix it to compare pictures.",
+        show_default="from the flow",
+    ),
+]
