@@ -135,7 +135,7 @@ def draw(results: list[Result], title: str) -> Figure:
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_xlim(right=2.5 * max(result.milliseconds for result in results))  # room for a label
+    axes.set_xlim(right=6 * max(result.milliseconds for result in results))  # room for a label
     axes.set_ylim(0, 1.12 * max(result.relative_error for result in results))
     axes.set_xlabel("milliseconds a pair")
     axes.set_ylabel(f"endpoint error, as a share of {REFERENCE}'s")

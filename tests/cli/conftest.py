@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import sureflow as sf
-from sureflow.cli import main
+from sureflow import cli
 
 
 class Outcome(NamedTuple):
@@ -19,7 +19,7 @@ def run(capsys):
     """Run a command, given as one string or as its words."""
 
     def run(command):
-        status = main(command.split() if isinstance(command, str) else command)
+        status = cli.run(command.split() if isinstance(command, str) else command)
         return Outcome(status, *capsys.readouterr())
 
     return run

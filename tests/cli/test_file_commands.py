@@ -33,8 +33,13 @@ def test_no_arguments_print_the_help(run):
     assert run([]) == run("--help")
 
 
-def test_version(run):
-    assert run("--version").out == f"sureflow {version('sureflow')}\n"
+def test_the_program_reports_its_version_and_its_exit_status():
+    program = [sys.executable, "-m", "sureflow"]
+    assert subprocess.run([*program, "show", "absent.flo"], capture_output=True).returncode == 1
+    assert (
+        subprocess.check_output([*program, "--version"], text=True)
+        == f"sureflow {version('sureflow')}\n"
+    )
 
 
 @pytest.mark.usefixtures("full")
@@ -48,8 +53,8 @@ def test_help_and_file_commands_load_no_heavy_library():
     ]
     script = f"""
 import sys
-from sureflow.cli import main
-assert not any(main(command.split()) for command in {commands})
+from sureflow.cli import run
+assert not any(run(command.split()) for command in {commands})
 assert not {{"numba", "llvmlite", "scipy", "matplotlib", "cv2"}} & sys.modules.keys()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -3,7 +3,9 @@
 Commands reach the library through `sureflow`'s lazy names, so each loads only what it uses.
 """
 
+import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -33,15 +35,22 @@ def options(
         raise typer.Exit
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line. The exit status is 1 for unusable input and 2 for a usage error."""
+def main() -> int:
+    """The program's entry: set the process up for one short command, and run it."""
+    # Idle BLAS threads spin while NumPy and SciPy load, which costs 0.1 s on two cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for decoder in ("imagecodecs", "tifffile"):  # they log harmless quirks of a file's metadata
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
-    if not (sys.argv[1:] if arguments is None else arguments):
-        arguments = ["--help"]
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the collection of Numba's objects at exit, which takes 0.1 s
+    return status
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command. The exit status is 1 for unusable input and 2 for a usage error."""
     try:
         command = typer.main.get_command(app)
-        return int(command.main(arguments, "sureflow", standalone_mode=False) or 0)
+        return int(command.main(arguments or ["--help"], "sureflow", standalone_mode=False) or 0)
     except typer.TyperException as error:
         warn(f"error: {error.format_message()}")
         return error.exit_code
