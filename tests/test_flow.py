@@ -56,6 +56,14 @@ def test_deferred_fields_are_computed_once_and_pickled_as_arrays():
     assert np.array_equal(copy, flow)
 
 
+@pytest.mark.parametrize("cut", [None, False, True])
+def test_a_cut_survives_pickling_and_our_own_file(cut, tmp_path):
+    flow = sf.Flow(np.zeros((2, 3, 2)), cut=cut)
+    sf.write_flow(tmp_path / "a.npz", flow)
+    assert pickle.loads(pickle.dumps(flow)).cut is cut
+    assert sf.read_flow(tmp_path / "a.npz").cut is cut
+
+
 @pytest.mark.parametrize(
     ("vectors", "fields", "cause"),
     [

@@ -14,13 +14,14 @@ from sureflow.errors import InputError
 Floats: TypeAlias = NDArray[np.float32]
 Bools: TypeAlias = NDArray[np.bool_]
 
-# The fields beside the vectors: each one's type, and its axes after (H, W).
-FIELDS: dict[str, tuple[type, tuple[int, ...]]] = {
+# The arrays beside the vectors: each one's type, and its axes after (H, W).
+_ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
     "valid": (np.bool_, ()),
     "covariance": (np.float32, (2, 2)),
     "boundaries": (np.bool_, ()),
     "occluded": (np.bool_, ()),
 }
+FIELDS = (*_ARRAYS, "cut")
 
 
 class Flow:
@@ -35,6 +36,8 @@ class Flow:
         `valid` False.
     valid, covariance, boundaries, occluded : arrays, optional
         See the attributes of the same names. All arrays are copied.
+    cut : bool, optional
+        Whether the frames lie on either side of a scene cut.
     """
 
     vectors: Floats
@@ -48,12 +51,13 @@ class Flow:
         covariance: ArrayLike | None = None,
         boundaries: ArrayLike | None = None,
         occluded: ArrayLike | None = None,
+        cut: bool | None = None,
     ) -> None:
         self.vectors, known = _finite_vectors(vectors)
-        given = zip(FIELDS, (valid, covariance, boundaries, occluded), strict=True)
+        given = zip(_ARRAYS, (valid, covariance, boundaries, occluded), strict=True)
         fields = {name: _field(name, data, self.shape) for name, data in given if data is not None}
         fields["valid"] = known & fields.get("valid", True)
-        self._supply: Callable[[str], Any] = fields.get
+        self._supply: Callable[[str], Any] = {**fields, "cut": cut}.get
 
     @classmethod
     def deferred(cls, vectors: Floats, supply: Callable[[str], Any]) -> Self:
@@ -99,7 +103,13 @@ class Flow:
         occluded: Bools | None = self._supply("occluded")
         return occluded
 
-    def fields(self) -> dict[str, NDArray[Any]]:
+    @cached_property
+    def cut(self) -> bool | None:
+        """Whether the frames lie on either side of a scene cut, so that nothing corresponds."""
+        cut = self._supply("cut")
+        return None if cut is None else bool(cut)
+
+    def fields(self) -> dict[str, Any]:
         """The fields that this flow has beside its vectors, as keywords for `Flow`."""
         return {name: data for name in FIELDS if (data := getattr(self, name)) is not None}
 
@@ -154,7 +164,7 @@ def _finite_vectors(vectors: ArrayLike) -> tuple[Floats, Bools]:
 
 
 def _field(name: str, data: ArrayLike, shape: tuple[int, int]) -> NDArray[Any]:
-    dtype, axes = FIELDS[name]
+    dtype, axes = _ARRAYS[name]
     array: NDArray[Any] = np.array(data, dtype=dtype, order="C")
     if array.shape != shape + axes:
         raise InputError(f"{name} must have shape {shape + axes}, not {array.shape}")

@@ -24,7 +24,7 @@ FLOW_FORMATS = {
     ".png": FlowFormat("KITTI 16-bit PNG", kitti.read, kitti.write),
     ".pfm": FlowFormat("PFM", pfm.read, pfm.write),
     ".flo5": FlowFormat("Spring .flo5", flo5.read, flo5.write),
-    ".npz": FlowFormat("sureflow .npz", npz.read, npz.write, tuple(FIELDS)),
+    ".npz": FlowFormat("sureflow .npz", npz.read, npz.write, FIELDS),
 }
 
 
@@ -66,7 +66,7 @@ def write_flow(path: PathLike, flow: FlowLike) -> None:
     ----------
     path : str or path
         Its ending gives the format, as for `read_flow`. Every format keeps unknown vectors
-        unknown; only .npz keeps covariance, boundaries and occlusion.
+        unknown; only .npz keeps the other fields.
     flow : Flow or (H, W, 2) array
 
     Raises

@@ -27,6 +27,7 @@ def read(file: BinaryIO) -> Flow:
                 f"it has format version {version}, and this sureflow reads up to {VERSION}; "
                 "upgrade sureflow"
             )
+        fields: dict[str, Any]
         fields = {name: _read_array(archive, name) for name in FIELDS if name in names}
         return Flow(_read_array(archive, "vectors"), **fields)
 
