@@ -10,3 +10,11 @@ from .imaging.warp import warp as warp
 from .io import read_flow as read_flow
 from .io import read_image as read_image
 from .io import write_flow as write_flow
+from .methods.likelihood import Likelihood as Likelihood
+from .methods.likelihood import likelihood as likelihood
+from .methods.options import Bayesian as Bayesian
+from .methods.options import ConstraintLines as ConstraintLines
+from .methods.options import HornSchunck as HornSchunck
+from .methods.options import SumDifference as SumDifference
+from .methods.options import SurfaceSmoothing as SurfaceSmoothing
+from .methods.smoothing import smooth_surface as smooth_surface

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from numpy.typing import ArrayLike
 
-from sureflow.engine import solve
+from sureflow.engine.solve import solve
+from sureflow.errors import InputError
 from sureflow.flow import Flow
 from sureflow.frames import as_pair
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
+if TYPE_CHECKING:
+    from sureflow.methods import Method
+
 
 def estimate(
     first: ArrayLike,
     second: ArrayLike,
-    preset: PresetName = "balanced",
+    preset: PresetName | None = None,
     mask: ArrayLike | None = None,
     threads: int | None = None,
+    *,
+    method: Method | None = None,
 ) -> Flow:
     """Estimate the motion of every pixel from `first` to `second`.
 
@@ -24,12 +32,15 @@ def estimate(
     ----------
     first, second : (H, W), (H, W, 3) or (H, W, 4) arrays
         Grey, RGB or RGBA frames of one shape, in any real type and on any scale. Alpha is not read.
-    preset : {"fast", "balanced", "accurate"}
-        How much time to spend.
+    preset : {"fast", "balanced", "accurate"}, optional
+        How much time to spend; "balanced" by default.
     mask : (H, W) array, optional
         True where pixels are to be used. NaN and masked pixels in either frame are left out too.
     threads : int, optional
         The most threads to use; all cores by default. The result does not depend on it.
+    method : {"constraint-lines", "sum-difference", "bayesian", "horn-schunck"} or options, optional
+        One of the papers' own algorithms in place of a preset, by name or as a `ConstraintLines`,
+        `SumDifference`, `Bayesian` or `HornSchunck`.
 
     Returns
     -------
@@ -42,4 +53,11 @@ def estimate(
         If the frames, the mask or an option cannot be used.
     """
     pair = as_pair(first, second, mask)
-    return solve(pair, preset, thread_count(threads, pair.shape[0] * pair.shape[1]))
+    threads = thread_count(threads, pair.shape[0] * pair.shape[1])
+    if method is None:
+        return solve(pair, "balanced" if preset is None else preset, threads)
+    if preset is not None:
+        raise InputError("give a preset or a method, not both")
+    from sureflow import methods  # presets need not wait for it to load
+
+    return methods.solve(pair, method, threads)

@@ -1,5 +1,6 @@
-"""The engine's presets by name, for code that must not load Numba."""
+"""The presets and methods by name, for code that must not load Numba."""
 
 from typing import Literal, TypeAlias
 
 PresetName: TypeAlias = Literal["fast", "balanced", "accurate"]
+MethodName: TypeAlias = Literal["constraint-lines", "sum-difference", "bayesian", "horn-schunck"]

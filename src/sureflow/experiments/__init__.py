@@ -1,0 +1,29 @@
+"""The papers' experiments. Each draws on a Matplotlib figure and yields the claims it tests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from sureflow.experiments import baselines, cauchy, plain_square, random_dots
+from sureflow.experiments.claim import Claim
+from sureflow.experiments.drawing import Figure, new_figure
+from sureflow.experiments.inspection import inspect_pixel
+from sureflow.experiments.real_pair import real_pair
+
+Experiment: TypeAlias = Callable[[Figure], Iterator[Claim]]
+
+EXPERIMENTS: dict[str, Experiment] = {
+    "schunck-neighbourhoods": random_dots.neighbourhoods,
+    "schunck-smoothing": random_dots.smoothing,
+    "schunck-corners": random_dots.corners,
+    "schunck-cauchy": cauchy.one_motion,
+    "schunck-two-motions": cauchy.two_motions,
+    "schunck-baselines": baselines.at_a_boundary,
+    "schunck-comet-tail": baselines.comet_tail,
+    "zelek-fields": plain_square.fields,
+    "zelek-likelihoods": plain_square.likelihoods,
+    "zelek-path": plain_square.path_across_corner,
+}
+
+__all__ = ["EXPERIMENTS", "Claim", "Experiment", "inspect_pixel", "new_figure", "real_pair"]

@@ -1,0 +1,36 @@
+"""Laplace's equation along rows. Between two known values, its solution is the straight line."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureflow.flow import Floats
+from sureflow.imaging.planes import BAND
+from sureflow.jit import kernel
+from sureflow.threads import Crew, band_rows, bands_of
+
+OPEN = 2**30  # longer than any gap
+
+
+@kernel
+def bridge_rows(crew: Crew, values: Floats, gaps: NDArray[np.int32]) -> None:
+    """Fill (count, H, W) `values` between known ones, wherever no shorter gap has been bridged.
+
+    `gaps` starts as 0 where values are known and `OPEN` elsewhere. It keeps the length of each
+    pixel's bridge, so a second call on the transposes can add the columns.
+    """
+    height, width = gaps.shape
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            left = -1
+            for right in range(width):
+                if gaps[y, right]:
+                    continue
+                for x in range(left + 1, right if left >= 0 else 0):
+                    if right - left < gaps[y, x]:
+                        gaps[y, x], share = right - left, (x - left) / (right - left)
+                        for k in range(len(values)):
+                            start = values[k, y, left]
+                            values[k, y, x] = start + (values[k, y, right] - start) * share
+                left = right

@@ -1,0 +1,213 @@
+"""The settings of each method.
+
+Defaults are the papers' where they give one, except `levels`. Grey levels are those of the frames
+after they have been stretched to the range 0 to 255.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TypeAlias
+
+from sureflow.errors import InputError
+
+
+def require_whole(name: str, value: object, low: int, high: int, *, odd: bool = False) -> None:
+    if not isinstance(value, Integral) or not low <= int(value) <= high or (odd and not value % 2):
+        kind = "an odd" if odd else "a whole"
+        raise InputError(f"{name} must be {kind} number from {low} to {high}, not {value!r}")
+
+
+def require_real(name: str, value: object, low: float, high: float = 1e6) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurfaceSmoothing:
+    """Schunck's smoothing between boundaries (section VI).
+
+    Parameters
+    ----------
+    iterations : int
+        Rounds of finding boundaries and then smoothing.
+    weight : float
+        κ² of eq. 31: smoothness against closeness to the given field.
+    sigma : float
+        Deviation in px of the Gaussian before the boundary detector.
+    threshold : float
+        The lowest step that is a boundary, in the field's own units: px a frame for flow.
+    despike : bool
+        First replace the field by its 3x3 median. Not in the paper: without it, a gross error
+        gets a boundary of its own, which shields it.
+    widen : bool
+        Keep the four neighbours of each boundary point out of the smoothing too. Not in the
+        paper: without it, the nine-point mask reaches diagonally through thin boundaries.
+    sweeps : int
+        Applications of eq. 35 in each round. The paper makes one, in place, which goes about as
+        far as two of ours.
+    """
+
+    iterations: int = 16
+    weight: float = 16.0
+    sigma: float = 1.0
+    threshold: float = 0.5
+    despike: bool = True
+    widen: bool = True
+    sweeps: int = 2
+
+    def __post_init__(self) -> None:
+        require_whole("iterations", self.iterations, 0, 10_000)
+        require_real("weight", self.weight, 0)
+        require_real("sigma", self.sigma, 0, 100)
+        require_real("threshold", self.threshold, 0, math.inf)
+        require_whole("sweeps", self.sweeps, 1, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CoarseToFine:
+    levels: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.levels is not None:
+            require_whole("levels", self.levels, 1, 20)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Differential(_CoarseToFine):
+    prefilter: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_real("prefilter", self.prefilter, 0, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstraintLines(_Differential):
+    """Schunck's constraint line clustering, then his surface-based smoothing.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid; by default as many as fit. 1 is the paper's form.
+    prefilter : float
+        Deviation in px of a Gaussian for the frames.
+    neighbourhood : int
+        Lines along each side of a neighbourhood; odd.
+    spacing : int
+        Pixels between the lines of a neighbourhood: the overlapping sparse neighbourhoods.
+    downsample : int
+        Cluster and smooth only every so many pixels, and repeat the result in blocks.
+    min_gradient : float
+        In grey levels a pixel. Below it, d is forced to zero.
+    smoothing : SurfaceSmoothing or None
+        None leaves the clustered field as it is, without boundaries.
+    """
+
+    neighbourhood: int = 5
+    spacing: int = 1
+    downsample: int = 1
+    min_gradient: float = 1.0
+    smoothing: SurfaceSmoothing | None = SurfaceSmoothing()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("neighbourhood", self.neighbourhood, 3, 99, odd=True)
+        require_whole("spacing", self.spacing, 1, 64)
+        require_whole("downsample", self.downsample, 1, 64)
+        require_real("min_gradient", self.min_gradient, 0)
+        if not isinstance(self.smoothing, SurfaceSmoothing | None):
+            raise InputError(f"smoothing must be SurfaceSmoothing or None, not {self.smoothing!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class HornSchunck(_Differential):
+    """Horn and Schunck's smooth flow, the baseline of both papers.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid; by default as many as fit. 1 is the original form.
+    prefilter : float
+        Deviation in px of a Gaussian for the frames.
+    smoothness : float
+        Their alpha, in grey levels: the gradient at which a pixel counts as much as its neighbours.
+    iterations : int
+        At each level.
+    """
+
+    smoothness: float = 10.0
+    iterations: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_real("smoothness", self.smoothness, 0.01)
+        require_whole("iterations", self.iterations, 1, 100_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(_CoarseToFine):
+    """What the methods that match patches have in common."""
+
+    patch: int = 5
+    radius: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("patch", self.patch, 3, 99, odd=True)
+        require_whole("radius", self.radius, 1, 32)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumDifference(Search):
+    """Camus's patch matching, with Zelek's threshold and fill.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid; by default as many as fit. 1 is the paper's form.
+    patch : int
+        Side of a patch in px (μ); odd.
+    radius : int
+        The longest displacement along each axis at each level, in px (n).
+    squared : bool
+        Sum squared differences rather than absolute ones.
+    reliability : float
+        A vector is kept if its patch's gradients are this many times the estimated noise, and is
+        otherwise filled in along its row. 0 keeps all.
+    """
+
+    squared: bool = False
+    reliability: float = 3.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_real("reliability", self.reliability, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bayesian(Search):
+    """Zelek's likelihoods, propagated first to edges and then over blank walls.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid; by default as many as fit. 1 is the paper's form.
+    patch : int
+        Side of a patch in px (μ); odd.
+    radius : int
+        The longest displacement along each axis at each level, in px (n).
+    min_gradient : float
+        A patch is a blank wall unless its gradients are this many times those of the noise.
+    """
+
+    min_gradient: float = 2.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_real("min_gradient", self.min_gradient, 0)
+
+
+Options: TypeAlias = ConstraintLines | SumDifference | Bayesian | HornSchunck
