@@ -12,11 +12,19 @@ from typing import Annotated
 
 import typer
 
-from sureflow.cli import convert, demo, evaluate, flow, show
+from sureflow.cli import convert, demo, evaluate, flow, inspect, reproduce, show
 from sureflow.cli.messages import examples, say, warn
 from sureflow.errors import SureflowError
 
-COMMANDS = {"demo": demo, "flow": flow, "show": show, "convert": convert, "eval": evaluate}
+COMMANDS = {
+    "demo": demo,
+    "flow": flow,
+    "show": show,
+    "convert": convert,
+    "eval": evaluate,
+    "inspect": inspect,
+    "reproduce": reproduce,
+}
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for name, module in COMMANDS.items():

@@ -14,8 +14,8 @@ import typer
 import sureflow as sf
 from sureflow.cli import outputs
 from sureflow.cli.messages import announcing_compilation, say
-from sureflow.cli.options import Preset, Threads
-from sureflow.presets import PresetName
+from sureflow.cli.options import Method, PresetOrDefault, Threads
+from sureflow.presets import MethodName, PresetName
 
 EXAMPLES = ["eval out.flo truth.flo --picture error.png", "eval pairs/ --preset fast"]
 
@@ -43,18 +43,19 @@ def command(
     ],
     truth: Annotated[Path | None, typer.Argument(help="The true flow, for a flow file.")] = None,
     picture: Annotated[Path | None, typer.Option(help="Write a flow file's error map.")] = None,
-    preset: Preset = "balanced",
+    preset: PresetOrDefault = None,
+    method: Method = None,
     threads: Threads = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a row.")] = False,
 ) -> None:
-    """Score a flow file against the truth, or a preset on a folder of pairs.
+    """Score a flow file against the truth, or a preset or method on a folder of pairs.
 
     A dash is a figure that the flow or the truth lacks the fields for.
     """
     if source.is_dir():
         if truth or picture:
             raise typer.BadParameter("a folder of pairs takes no TRUTH and no --picture")
-        _score_folder(source, preset, threads, as_json)
+        _score_folder(source, preset, method, threads, as_json)
     elif truth:
         _score_file(source, truth, picture, as_json)
     else:
@@ -70,7 +71,13 @@ def _score_file(source: Path, truth: Path, picture: Path | None, as_json: bool) 
         sf.io.write_picture(picture, sf.viz.error_picture(flow, true))
 
 
-def _score_folder(folder: Path, preset: PresetName, threads: int | None, as_json: bool) -> None:
+def _score_folder(
+    folder: Path,
+    preset: PresetName | None,
+    method: MethodName | None,
+    threads: int | None,
+    as_json: bool,
+) -> None:
     pairs = sf.io.find_pairs(folder)
     groups = {files.name: str(PurePosixPath(files.name).with_name("(mean)")) for files in pairs}
     table = _Table([*groups, *groups.values()], as_json)
@@ -78,7 +85,9 @@ def _score_folder(folder: Path, preset: PresetName, threads: int | None, as_json
     with announcing_compilation():
         for files in pairs:
             pair = files.read()
-            flow = sf.estimate(pair.first, pair.second, preset=preset, threads=threads)
+            flow = sf.estimate(
+                pair.first, pair.second, preset=preset, threads=threads, method=method
+            )
             scores = sf.metrics.evaluate(flow, pair.truth)
             table.add(files.name, scores)
             rows[groups[files.name]].append(scores)

@@ -8,11 +8,12 @@ import typer
 import sureflow as sf
 from sureflow.cli import outputs
 from sureflow.cli.messages import announcing_compilation
-from sureflow.cli.options import FLOW_FORMATS, Preset, Scale, Threads, View
+from sureflow.cli.options import FLOW_FORMATS, Method, PresetOrDefault, Scale, Threads, View
 
 EXAMPLES = [
     "flow a.png b.png -o out.flo --picture out.png",
     "flow a.tif b.tif -o out.npz --picture out.png --view sheet",
+    "flow a.png b.png -o out.flo --method constraint-lines",
 ]
 
 
@@ -26,7 +27,8 @@ def command(
     picture: Annotated[Path | None, typer.Option(help="Write a picture of the flow.")] = None,
     view: View = "colour",
     scale: Scale = None,
-    preset: Preset = "balanced",
+    preset: PresetOrDefault = None,
+    method: Method = None,
     mask: Annotated[
         Path | None, typer.Option(help="An image: white where pixels are used, black elsewhere.")
     ] = None,
@@ -41,7 +43,7 @@ def command(
     frames = sf.io.read_image_pair(first, second)
     used = sf.io.read_mask(mask) if mask else None
     with announcing_compilation():  # fields beside the vectors are computed on first use
-        flow = sf.estimate(*frames, preset=preset, mask=used, threads=threads)
+        flow = sf.estimate(*frames, preset=preset, mask=used, threads=threads, method=method)
         if output:
             outputs.save_flow(output, flow)
         if picture:

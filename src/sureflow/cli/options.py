@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
 import math
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias, get_args
 
 import typer
 
-from sureflow.presets import PresetName
+from sureflow.presets import MethodName, PresetName
 
 ViewName: TypeAlias = Literal["colour", "plain", "arrows", "ellipses", "sheet"]
 
@@ -19,6 +19,16 @@ def _positive(value: float | None) -> float | None:
 
 
 Preset = Annotated[PresetName, typer.Option(help="Trade time for accuracy.")]
+PresetOrDefault = Annotated[
+    PresetName | None, typer.Option(help="Trade time for accuracy.", show_default="balanced")
+]
+Method = Annotated[
+    MethodName | None,
+    typer.Option(
+        metavar="NAME",
+        help=f"A paper's algorithm, in place of a preset: {', '.join(get_args(MethodName))}.",
+    ),
+]
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all cores")
 ]
