@@ -1,47 +1,54 @@
-"""The generated clips that all weights are fitted on. No real footage enters the fit."""
+"""The generated pairs that all weights are fitted on. No real footage enters the fit."""
 
 from __future__ import annotations
 
-import io
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
+from fitting.example import SHAPE, Example
+from fitting.hardships import bent, intruded, noisy, relit, saved
 from sureflow.synthetic import KINDS, random_scene
 
-SHAPE = (384, 768)
 CACHE = Path("build/scenes")
-
-
-@dataclass(frozen=True)
-class Example:
-    """Two grey frames and the truth between them."""
-
-    kind: str
-    first: np.ndarray
-    second: np.ndarray
-    truth: np.ndarray
-    occluded: np.ndarray
+_SCENES = 432  # rendering is slow, so each scene serves several examples
 
 
 def corpus(seeds: range) -> list[Example]:
-    """One pair for each seed. One in twelve is a blank wall, and some are noisy or compressed."""
+    """One pair for each seed: a scene as it was rendered, or made harder, or a blank wall."""
     return [_example(seed) for seed in seeds]
 
 
 def _example(seed: int) -> Example:
     rng = np.random.default_rng(seed)
-    if seed % 12 == 11:
+    if seed % 24 == 11:
         return _blank_wall(rng)
-    with np.load(_rendered(seed)) as scene:
-        frames, truth, occluded = scene["frames"], scene["truth"], scene["occluded"]
-    return Example(KINDS[seed % len(KINDS)], *_spoiled(frames, rng), truth, occluded)
+    scene = seed % _SCENES
+    if seed >= _SCENES and KINDS[scene % len(KINDS)] == "particles":
+        scene -= int(rng.integers(1, 4))
+    example = _rendered(scene)
+    if seed >= _SCENES:
+        example = _wilder(example, rng)
+    if rng.random() < (0.6 if seed >= _SCENES else 0.2):
+        example = relit(example, rng)
+    luck = rng.random()
+    if luck < 0.1:
+        return saved(noisy(example, rng.uniform(3, 15), rng))
+    return saved(example, quality=int(rng.integers(40, 90)) if luck < 0.2 else None)
 
 
-def _rendered(seed: int) -> Path:
+def _wilder(example: Example, rng: np.random.Generator) -> Example:
+    speed = 3 * 35 ** rng.random()
+    if rng.random() < 0.6:
+        example = bent(example, speed * rng.uniform(0.1, 0.6), rng)
+    for _ in range(rng.integers(1, 4)):
+        skin = _rendered(int(rng.integers(_SCENES // 4)) * 4 + int(rng.integers(3))).first
+        example = intruded(example, skin, speed * rng.uniform(0.4, 1), rng)
+    return noisy(example._replace(kind="wild"), rng.uniform(0, 1.5), rng)
+
+
+def _rendered(seed: int) -> Example:
     path = CACHE / f"{seed}.npz"
     if not path.exists():
         scene = random_scene(seed, SHAPE)
@@ -49,35 +56,14 @@ def _rendered(seed: int) -> Path:
         truth = scene.truth(0)
         CACHE.mkdir(parents=True, exist_ok=True)
         np.savez(path, frames=frames, truth=truth.vectors, occluded=truth.occluded)
-    return path
-
-
-def _spoiled(frames: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    luck = rng.random()
-    if luck < 0.12:
-        return _noisy(frames, rng.uniform(3, 15), rng)
-    if luck < 0.24:
-        quality = int(rng.integers(40, 90))
-        return np.array([_compressed(frame, quality) for frame in frames])
-    return frames
-
-
-def _noisy(
-    frames: np.ndarray, sigma: float, rng: np.random.Generator, grain: float = 0
-) -> np.ndarray:
-    noise = ndimage.gaussian_filter(rng.normal(size=(2, *SHAPE)), (0, grain, grain))
-    return np.clip(frames + noise * (sigma / noise.std()), 0, 255).round().astype(np.uint8)
-
-
-def _compressed(frame: np.ndarray, quality: int) -> np.ndarray:
-    stream = io.BytesIO()
-    Image.fromarray(frame).save(stream, "JPEG", quality=quality)
-    return np.array(Image.open(stream))
+    with np.load(path) as stored:
+        frames = stored["frames"].astype(np.float32)
+        return Example(KINDS[seed % len(KINDS)], *frames, stored["truth"], stored["occluded"])
 
 
 def _blank_wall(rng: np.random.Generator) -> Example:
     """Nothing but a sensor's noise, on even or gently shaded light: nothing moves."""
     rows, columns = np.indices(SHAPE) / SHAPE[1] - rng.random((2, 1, 1))
     light = 150 - rng.choice([0, 0, 10, 60]) * (rows**2 + columns**2)
-    frames = _noisy(light, rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8]))
-    return Example("blank", *frames, np.zeros((*SHAPE, 2), np.float32), np.zeros(SHAPE, bool))
+    wall = Example("blank", light, light, np.zeros((*SHAPE, 2)), np.zeros(SHAPE, bool))
+    return saved(noisy(wall, rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8])))

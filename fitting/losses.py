@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from sureflow.engine.propagate import ISOTROPY
 
-_JACOBI_STEPS = 14  # about what the kernel's over-relaxed sweeps achieve
+_JACOBI_STEPS = 12  # about what the kernel's over-relaxed sweeps achieve
 
 
 def propagation_loss(outputs, sample):

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fitting.corpus import Example
+from fitting.example import Example
 from sureflow.engine import grid as planes
 from sureflow.engine.grid import MARGIN
 from sureflow.engine.presets import PRESETS
@@ -24,7 +24,7 @@ from sureflow.threads import run
 Sample: TypeAlias = dict[str, np.ndarray]
 
 _CROP = (48, 96)  # cells
-_ERROR_FLOOR = 0.04  # px: easier scenes than this count no more
+ERROR_FLOOR = 0.04  # px: easier scenes than this count no more
 _PRESET_TURNS = ("balanced", "fast", "balanced", "accurate", "balanced")
 
 
@@ -74,7 +74,7 @@ def _watch(example: Example, space: Workspace) -> Iterator[tuple[object, Sample]
         run([next(steps)], 1)
         # Dividing by the scene's error makes the loss a ratio, so that no hard scene dominates.
         error = np.linalg.norm(grid.read(planes.FLOW, 2) - sample["truth"], axis=-1).mean()
-        sample["weight"] = np.full_like(sample["usable"], 1 / (error + _ERROR_FLOOR))
+        sample["weight"] = np.full_like(sample["usable"], 1 / (error + ERROR_FLOOR))
         yield network, sample
 
 

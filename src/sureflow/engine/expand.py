@@ -1,11 +1,12 @@
-"""Write one vector for each pixel: interpolated within a surface, never across a boundary."""
+"""Write one value for each pixel, by interpolating between the nodes."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from sureflow.engine.grid import FLOW, MARGIN, Grid, groups, load_vector, row_within
+from sureflow.engine.grid import MARGIN, Grid, groups, row_within
 from sureflow.flow import Floats
+from sureflow.imaging.level import aligned
 from sureflow.jit import inline, kernel
 from sureflow.simd import (
     LANES,
@@ -13,80 +14,92 @@ from sureflow.simd import (
     cast,
     full,
     interleave,
+    join,
     lane_numbers,
     load,
-    rint,
     store,
     store_clipped,
     view,
-    where,
 )
-from sureflow.threads import Crew, bands_of, member
+from sureflow.threads import Crew, Step, band_rows, bands_of, member
 
-_BAND = 8
+_BAND = 8  # rows of nodes
 
 
-def rows_shape(columns: int, size: int) -> tuple[int, int]:
-    """One thread's scratch: two rows of cells widened to pixels, and one as (u, v) pairs."""
-    return 3, 2 * size * (columns + 3 * LANES)
+def expansion(
+    grid: Grid, size: int, first: np.int64, scale: float, out: Floats, threads: int
+) -> Step:
+    """The step that fills (H, W, ...) with 1, 2 or 4 planes of nodes `size` px apart, scaled."""
+    count = out[0, 0].size
+    scratch = aligned((threads, 3, count * size * (grid.columns + 2 * LANES)))
+    return expand, grid, size, first, count, scale, scratch, out.reshape(len(out), -1)
 
 
 @kernel
-def expand(crew: Crew, grid: Grid, size: int, jump: float, scratch: Floats, out: Floats) -> None:
-    """Fill `out`, given as (H, W * 2), from cells of `size` pixels."""
-    cells, wide = grid.planes[0], scratch[member(crew)]
-    gaps = len(cells) + 1  # gap g lies between the centres of rows g - 1 and g
-    for band in bands_of(crew, gaps, _BAND):
-        for gap in range(band * _BAND - 1, min((band + 1) * _BAND, gaps)):
-            _widen(
-                cells,
-                row_within(cells, gap),
-                grid.columns,
-                size,
-                size / grid.step,
-                jump,
-                wide,
-                gap & 1,
-            )
-            if gap < band * _BAND:
-                continue
-            top = gap * size - size // 2
-            for y in range(max(top, 0), min(top + size, len(out))):
-                share = full((y - top + 0.5) / size, np.float32)
-                for x in range(0, out.shape[1], LANES):
-                    upper, lower = (
-                        load(wide, (1 - (gap & 1), x + size)),
-                        load(wide, (gap & 1, x + size)),
-                    )
-                    store_clipped(out, (y, x), _between(upper, lower, share, jump))
-
-
-@inline
-def _between(one: Lanes, other: Lanes, share: Lanes, jump: float) -> Lanes:
-    return one + (other - one) * where(abs(other - one) > jump, rint(share), share)
-
-
-@inline
-def _widen(
-    cells: Floats,
-    y: int,
-    columns: int,
+def expand(
+    crew: Crew,
+    grid: Grid,
     size: int,
+    first: np.int64,
+    count: int,
     scale: float,
-    jump: float,
-    wide: Floats,
-    slot: int,
+    scratch: Floats,
+    out: Floats,
 ) -> None:
-    for x in groups(columns + 2):
-        u, v = load_vector(cells, y, FLOW, x - 1)
-        store(wide, (2, 2 * (x - MARGIN)), interleave(u, v) * scale)
-    for part in range(0, size, 4):
-        share = (cast(lane_numbers() >> 1, np.float32) + (part + 0.5)) * (1 / size)
-        for gap in range(columns + 1):
-            left, right = _pair(wide, gap), _pair(wide, gap + 1)
-            store(wide, (slot, 2 * (gap * size + part)), _between(left, right, share, jump))
+    """Widen each row of nodes to pixels, then blend the rows above and below each row of pixels."""
+    nodes, wide = grid.planes[0], scratch[member(crew)]
+    gaps, skip = len(nodes) + 1, count * size // 2  # gap g lies between the rows g - 1 and g
+    for band in bands_of(crew, gaps, _BAND):
+        mine = band_rows(band, gaps, _BAND)
+        for gap in range(mine.start - 1, mine.stop):
+            _pack(nodes, row_within(nodes, gap), grid.columns, first, count, scale, wide[2])
+            _widen(wide[2], grid.columns, size, count, wide[gap & 1])
+            if gap < mine.start:
+                continue
+            top, upper, lower = gap * size - size // 2, wide[~gap & 1], wide[gap & 1]
+            for y in range(max(top, 0), min(top + size, len(out))):
+                share = full((y - top + 0.5) / size, np.float32, 16)
+                for x in range(0, out.shape[1], 16):
+                    above = load(upper, (skip + x,), 16)
+                    store_clipped(
+                        out, (y, x), above + (load(lower, (skip + x,), 16) - above) * share
+                    )
 
 
 @inline
-def _pair(wide: Floats, column: int) -> Lanes:
-    return view(full(view(load(wide, (2, 2 * column), 2), np.int64)[0], np.int64, 4), np.float32)
+def _pack(
+    nodes: Floats, y: int, columns: int, first: np.int64, count: int, scale: float, packed: Floats
+) -> None:
+    """Interleave a row's planes, starting one node left of the frame."""
+    for x in groups(columns + 2):
+        at, one = count * (x - MARGIN), load(nodes, (y, first, x - 1))
+        if count == 1:
+            store(packed, (at,), one * scale)
+        elif count == 2:
+            store(packed, (at,), interleave(one, load(nodes, (y, first + 1, x - 1))) * scale)
+        else:
+            even = interleave(one, load(nodes, (y, first + 2, x - 1)))
+            odd = interleave(load(nodes, (y, first + 1, x - 1)), load(nodes, (y, first + 3, x - 1)))
+            store(packed, (at,), interleave(even, odd) * scale)
+
+
+@inline
+def _widen(packed: Floats, columns: int, size: int, count: int, wide: Floats) -> None:
+    """Interpolate `size` pixels in each gap. A store may run over into the next gap, written later."""
+    for part in range(0, size * count, LANES):
+        share = (cast((lane_numbers() + part) >> count // 2, np.float32) + 0.5) * (1 / size)
+        right = _node(packed, 0, count)
+        for gap in range(columns + 1):
+            left, right = right, _node(packed, gap + 1, count)
+            store(wide, (gap * size * count + part,), left + (right - left) * share)
+
+
+@inline
+def _node(packed: Floats, column: int, count: int) -> Lanes:
+    """One node's values, repeated to fill the lanes."""
+    values = load(packed, (count * column,), 4)
+    if count == 1:
+        return full(values[0], np.float32)
+    if count == 2:
+        return view(full(view(values, np.int64)[0], np.int64, 4), np.float32)
+    return join(values, values)

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from sureflow.engine.grid import FLOW, INHERITED, MATCH
 from sureflow.engine.search import Particle
+from sureflow.errors import InputError
 from sureflow.presets import PresetName
 
 Sweep: TypeAlias = tuple[Particle, ...]
@@ -27,7 +28,7 @@ _ALL_NEAR = tuple(Particle(FLOW, u=u, v=v) for u in range(-5, 6) for v in range(
 TOP_SWEEPS = (_PARENT[:1] + _ALL_NEAR, _BELOW + _DESCENT)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Preset:
     """Level 0 is the frames' own size, and each further level halves it."""
 
@@ -54,3 +55,10 @@ PRESETS: dict[PresetName, Preset] = {
     "balanced": Preset(1, 0, (_BRIEF, _PLAIN, _WIDE), rounds=2, refinements=1, relaxations=3),
     "accurate": Preset(0, 0, (_PLAIN, _WIDE, _WIDE * 2), rounds=4, refinements=3, relaxations=5),
 }
+
+
+def find_preset(name: PresetName) -> Preset:
+    """The preset of that name."""
+    if not isinstance(name, str) or name not in PRESETS:
+        raise InputError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]

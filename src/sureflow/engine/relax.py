@@ -33,7 +33,7 @@ from sureflow.simd.rough import rough_exp2
 from sureflow.threads import Crew, band_rows, bands, bands_of, member
 
 NODE_CUES = 12
-OVERSHOOT = 1.2
+_OVERSHOOT = 1.5
 _BAND = 6  # rows of nodes
 
 
@@ -118,9 +118,10 @@ def _sweep(nodes: Floats, y: int, columns: int) -> None:
         mean_u, mean_v = load_vector(nodes, y, MEAN, x)
         force_u += xx * (mean_u - u) + xy * (mean_v - v)
         force_v += xy * (mean_u - u) + yy * (mean_v - v)
-        ties = left + right + up + down + trust * 1e-3 + 1e-9
+        # A row moves all at once, so only the pull from above and below may be overshot.
+        ties = (left + right) * (1.1 * _OVERSHOOT) + up + down + trust * 1e-3 + 1e-9
         xx, yy = xx + ties, yy + ties
-        step = OVERSHOOT / (xx * yy - xy * xy)
+        step = _OVERSHOOT / (xx * yy - xy * xy)
 
         # Loaded before the store below, which it would otherwise have to wait for.
         left_u, left_v = load_vector(nodes, y, FLOW, x + LANES - 1)

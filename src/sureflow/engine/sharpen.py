@@ -1,4 +1,4 @@
-"""Split each cell in four. Near a boundary, each part takes the side that it matches (Schunck)."""
+"""Split each cell into four nodes. Near a boundary, each takes the side it matches (Schunck)."""
 
 from __future__ import annotations
 
@@ -10,44 +10,48 @@ from sureflow.engine.features import patch_offsets
 from sureflow.engine.grid import (
     FLOW,
     GREY,
+    MARGIN,
+    TRUST,
     Grid,
-    column_numbers,
+    centres,
     groups,
     interpolated,
     repeated,
     seal,
     store_vector,
 )
-from sureflow.imaging.level import Bytes, Level
+from sureflow.engine.measure import centre_grey
+from sureflow.flow import Floats
+from sureflow.imaging.level import BORDER, Bytes, Level
 from sureflow.jit import inline, kernel
-from sureflow.simd import (
-    Lanes,
-    anywhere,
-    cast,
-    full,
-    gather_words,
-    minimum,
-    patch_differences,
-    rint,
-    where,
-)
+from sureflow.simd import Lanes, anywhere, cast, full, minimum, patch_differences, rint, where
+from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands_of
 
-_BAND = 8
+_BAND = 8  # rows of nodes
+# Where the candidates lie, in nodes to the right and down.
 _SIDES = ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2), (-4, -4), (4, 4), (4, -4), (-4, 4))
 
 
 class SharpenWeights(NamedTuple):
+    """The node takes the candidate of least cost. A unit is a doubling of the sum of differences."""
+
     jump: float
-    """Difference in px between neighbours above which there may be a boundary."""
-    smooth: float
-    """The interpolated vector's cost is multiplied by this."""
-    grey: float
-    """Cost of each grey level between the part and the cell that it copies."""
-    distance: float
-    """Cost of each step to that cell."""
+    """Difference in px among the cells nearby above which there may be a boundary."""
+    floor: float
+    """Added to each sum of differences, so that noise decides nothing."""
     hidden: float
-    """No match costs more than this, since the part may be hidden in the second frame."""
+    """No sum counts as more than this, since the node may be hidden in the second frame."""
+    blend: float
+    """Cost of the vector that is interpolated between the cells."""
+    grey: float
+    """Cost of each doubling of the difference in brightness between the node and the cell."""
+    distance: float
+    """Cost of each node between them."""
+    speed: float
+    """Cost of each doubling of speed: what is being covered is usually the slower surface."""
+    trust: float
+    """Gain for each doubling of the cell's trust."""
 
 
 @kernel
@@ -55,57 +59,64 @@ def sharpen(
     crew: Crew, level: Level, features: Bytes, parent: Grid, grid: Grid, weights: SharpenWeights
 ) -> None:
     """Fill the FLOW plane of `grid`, which is twice as dense as `parent`."""
-    scale, inset = 2 * grid.step / parent.step, (grid.step - 4) // 2
-    coarse, cells = parent.planes[0], grid.planes[0]
-    for band in bands_of(crew, len(cells), _BAND):
-        for y in band_rows(band, len(cells), _BAND):
+    scale = 2 * grid.step / parent.step
+    cells, nodes = parent.planes[0], grid.planes[0]
+    for band in bands_of(crew, len(nodes), _BAND):
+        for y in band_rows(band, len(nodes), _BAND):
             for x in groups(grid.columns):
-                u = interpolated(coarse, y, FLOW, x) * scale
-                v = interpolated(coarse, y, FLOW + 1, x) * scale
-                spread = abs(repeated(coarse, y, FLOW, x + 2) - repeated(coarse, y, FLOW, x - 2))
-                spread += abs(repeated(coarse, y + 2, FLOW, x) - repeated(coarse, y - 2, FLOW, x))
-                spread += abs(
-                    repeated(coarse, y, FLOW + 1, x + 2) - repeated(coarse, y, FLOW + 1, x - 2)
-                )
-                spread += abs(
-                    repeated(coarse, y + 2, FLOW + 1, x) - repeated(coarse, y - 2, FLOW + 1, x)
-                )
+                u = interpolated(cells, y, FLOW, x) * scale
+                v = interpolated(cells, y, FLOW + 1, x) * scale
+                spread = _spread(cells, y, FLOW, x) + _spread(cells, y, FLOW + 1, x)
                 near = spread * scale > weights.jump
                 if anywhere(near):
-                    left = column_numbers(x) * grid.step + inset
-                    top = full(y * grid.step + inset, np.float32)
-                    ours = patch_offsets(level, 0, left, top)
-                    grey = _grey(level, ours)
-                    best = full(1e9, np.float32)
-                    try_u, try_v, extra, factor = u, v, full(0, np.float32), weights.smooth
-                    for k in range(len(_SIDES) + 1):
-                        if k:
-                            right, down = _SIDES[k - 1]
-                            try_u = repeated(coarse, y + down, FLOW, x + right) * scale
-                            try_v = repeated(coarse, y + down, FLOW + 1, x + right) * scale
-                            extra = (
-                                abs(repeated(coarse, y + down, GREY, x + right) - grey)
-                                * weights.grey
-                            )
-                            extra += (abs(right) + abs(down)) * weights.distance
-                            factor = 1.0
-                        theirs = patch_offsets(level, 1, left + rint(try_u), top + rint(try_v))
-                        sums = patch_differences(features, ours, theirs, features.shape[2], 4, 8)
-                        cost = minimum(cast(sums, np.float32), weights.hidden) * factor + extra
-                        better = (cost < best) & near
-                        u, v, best = (
-                            where(better, try_u, u),
-                            where(better, try_v, v),
-                            minimum(cost, best),
-                        )
-                store_vector(cells, y, FLOW, x, u, v)
-            seal(cells, y, FLOW, FLOW + 1, grid.columns)
+                    side_u, side_v = _choose(
+                        level, features, cells, scale, grid, y, x, u, v, weights
+                    )
+                    u, v = where(near, side_u, u), where(near, side_v, v)
+                store_vector(nodes, y, FLOW, x, u, v)
+            seal(nodes, y, FLOW, FLOW + 1, grid.columns)
 
 
 @inline
-def _grey(level: Level, patches: Lanes) -> Lanes:
-    total = full(0, np.int32)
-    for row in range(1, 3):
-        word = cast(gather_words(level.pixels, (0, row, 1), patches >> 1), np.int32)
-        total += (word & 255) + (word >> 8 & 255)
-    return cast(total, np.float32) * 0.25
+def _spread(cells: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+    across = repeated(cells, y, plane, x + 2) - repeated(cells, y, plane, x - 2)
+    return abs(across) + abs(repeated(cells, y + 2, plane, x) - repeated(cells, y - 2, plane, x))
+
+
+@inline
+def _choose(
+    level: Level,
+    features: Bytes,
+    cells: Floats,
+    scale: float,
+    grid: Grid,
+    y: int,
+    x: int,
+    u: Lanes,
+    v: Lanes,
+    weights: SharpenWeights,
+) -> tuple[Lanes, Lanes]:
+    """The best of (u, v) and the nearby cells' vectors, for a group's 4x4 patches."""
+    centre_x, centre_y = centres(grid, y, x)
+    left, top, corner = centre_x - 1.5, centre_y - 1.5, BORDER + grid.step // 2 - 1
+    ours = patch_offsets(level, 0, left, top)
+    row, column = corner + y * grid.step, corner + (x - MARGIN) * grid.step
+    grey = centre_grey(level.pixels[0], row, column, grid.step)
+    best_u, best_v, best = u, v, full(np.inf, np.float32)
+    for k in range(-1, len(_SIDES)):
+        right, down = _SIDES[max(k, 0)]
+        if k >= 0:
+            u = repeated(cells, y + down, FLOW, x + right) * scale
+            v = repeated(cells, y + down, FLOW + 1, x + right) * scale
+        theirs = patch_offsets(level, 1, left + rint(u), top + rint(v))
+        sums = cast(patch_differences(features, ours, theirs, features.shape[2], 4, 8), np.float32)
+        cost = rough_log2(minimum(sums, weights.hidden) + weights.floor)
+        cost += (
+            rough_log2(abs(repeated(cells, y + down, GREY, x + right) - grey) + 4) * weights.grey
+        )
+        cost += rough_log2(abs(u) + abs(v) + 1) * weights.speed
+        cost -= rough_log2(repeated(cells, y + down, TRUST, x + right) + 1e-3) * weights.trust
+        cost += weights.blend if k < 0 else (abs(right) + abs(down)) * weights.distance
+        best_u, best_v = where(cost < best, u, best_u), where(cost < best, v, best_v)
+        best = minimum(cost, best)
+    return best_u, best_v

@@ -22,6 +22,7 @@ from sureflow.engine.grid import (
     load_vector,
     room,
     row_within,
+    seal,
 )
 from sureflow.engine.network import Network, activate, output
 from sureflow.flow import Floats
@@ -54,6 +55,7 @@ def weigh(
                     store(cells, (y, HOLD, x), rough_exp2(output(net, units, 1)))
                     store(cells, (y, RIGHT, x), 1 / (1 + rough_exp2(output(net, units, 2))))
                     store(cells, (y, DOWN, x), 1 / (1 + rough_exp2(output(net, units, 3))))
+                seal(cells, y, TRUST, TRUST, grid.columns)
 
 
 @inline

@@ -9,7 +9,7 @@ import numpy as np
 from sureflow.engine.cluster import cluster
 from sureflow.engine.diffuse import line_shape, sums_shape
 from sureflow.engine.discount import SHRINK, discount
-from sureflow.engine.expand import expand, rows_shape
+from sureflow.engine.expand import expansion
 from sureflow.engine.features import describe, features_shape
 from sureflow.engine.grid import CELL_PLANES, FLOW, MATCH, NODE_PLANES, Grid, new_grid
 from sureflow.engine.measure import MeasureWeights, measure
@@ -20,6 +20,7 @@ from sureflow.engine.relax import NODE_CUES, relax, tie
 from sureflow.engine.search import SearchWeights, inherit, search
 from sureflow.engine.sharpen import SharpenWeights, sharpen
 from sureflow.engine.slopes import SlopeWeights, fit_slopes
+from sureflow.engine.snap import snap
 from sureflow.engine.weigh import CELL_CUES, weigh
 from sureflow.engine.weights import Weights
 from sureflow.flow import Floats
@@ -59,7 +60,6 @@ class Workspace:
         step = _CELL // 2 << self.search_level - self.detail_level
         self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
         self.node_size = step << self.detail_level  # in the frames' own pixels
-        self.wide_rows = aligned((threads, *rows_shape(self.nodes.columns, self.node_size)))
 
         self.solving: list[Step] = []
         for k in reversed(range(self.search_level, count)):
@@ -71,12 +71,12 @@ class Workspace:
         steps = load_frames(pair, self.levels)
         if pair.valid is not None and self.coverage is not None:
             steps += load_coverage(pair.valid, self.coverage)
-        jump = self.weights.constants["expand"]["jump"]
-        rows = vectors.reshape(len(vectors), -1)
+        size, nodes = self.node_size, self.nodes
         return [
             *steps,
             *self.solving,
-            (expand, self.nodes, self.node_size, jump, self.wide_rows, rows),
+            expansion(nodes, size, FLOW, size / nodes.step, vectors, self.threads),
+            (snap, self.levels[0], nodes, size, vectors.reshape(len(vectors), -1)),
         ]
 
     def _solve_level(self, k: int) -> Iterator[Step]:

@@ -1,0 +1,109 @@
+"""What real footage does to a clean scene. The truth stays exact throughout.
+
+Networks fitted without these learn that a match is either perfect or wrong.
+"""
+
+from __future__ import annotations
+
+import io
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from fitting.example import SHAPE, Example
+
+_PLACES = np.stack(np.indices(SHAPE, np.float32)[::-1], axis=-1)
+
+
+def bent(example: Example, speed: float, rng: np.random.Generator) -> Example:
+    """Add a smooth, non-rigid motion of about `speed` px, by resampling the first frame."""
+    shift = _swirl(speed, rng)
+    source = _PLACES + shift
+    truth = np.stack([_sampled(example.truth[..., k], source, 0) for k in (0, 1)], -1) + shift
+    occluded = _sampled(example.occluded, source, 0) | _outside(source)
+    first = _sampled(example.first, source, 3)
+    return example._replace(first=first, truth=truth, occluded=occluded)
+
+
+def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Generator) -> Example:
+    """Lay a large deforming body, textured with `skin`, in front of the scene."""
+    centre, radii = (
+        rng.random(2) * SHAPE[::-1],
+        _log_uniform(25, 220, rng) * rng.uniform(0.6, 1.5, 2),
+    )
+    depth = 1 - np.linalg.norm((_PLACES - centre) / radii, axis=-1)
+    depth += 0.25 * _field(radii.mean(), rng) + 0.08 * _field(radii.mean() / 4, rng)
+    cover = np.clip(depth * radii.mean() + 0.5, 0, 1)
+    shift = _swirl(speed, rng)
+    source = _PLACES + shift
+    earlier_cover = _sampled(cover, source, 1)
+    shading = rng.uniform(30, 200) + 30 * _field(radii.mean(), rng) * rng.random()
+    body = shading + (skin - skin.mean()) * _log_uniform(0.15, 1.2, rng)
+    blur = np.abs(shift.mean(axis=(0, 1)))[::-1] * rng.choice([0, 0.1]) * rng.random()
+
+    def painted(frame, body, cover):
+        soft = ndimage.gaussian_filter(cover, blur)
+        return frame * (1 - soft) + ndimage.gaussian_filter(body * cover, blur)
+
+    inside = earlier_cover > 0.5
+    covered = _sampled(cover, _PLACES + example.truth, 1) > 0.5
+    return example._replace(
+        first=painted(example.first, _sampled(body, source, 3), earlier_cover),
+        second=painted(example.second, body, cover),
+        truth=np.where(inside[..., None], shift, example.truth),
+        occluded=np.where(inside, _outside(source), example.occluded | covered),
+    )
+
+
+def relit(example: Example, rng: np.random.Generator) -> Example:
+    """Change the second frame's light and focus from place to place."""
+    gain = 1 + _log_uniform(0.01, 0.12, rng) * _field(_log_uniform(8, 120, rng), rng)
+    soft = ndimage.gaussian_filter(example.second, rng.uniform(0, 2.5, 2))
+    share = np.clip(_field(150, rng), 0, 1)
+    return example._replace(second=(example.second + (soft - example.second) * share) * gain)
+
+
+def noisy(example: Example, sigma: float, rng: np.random.Generator, grain: float = 0) -> Example:
+    """Add sensor noise that is correlated over `grain` px."""
+    noise = ndimage.gaussian_filter(rng.normal(size=(2, *SHAPE)), (0, grain, grain))
+    noise *= sigma / noise.std()
+    return example._replace(first=example.first + noise[0], second=example.second + noise[1])
+
+
+def saved(example: Example, quality: int | None = None) -> Example:
+    """Round to 8 bits and, given a quality, pass through JPEG."""
+    frames = [np.clip(frame, 0, 255).round().astype(np.uint8) for frame in example[1:3]]
+    for k, frame in enumerate(frames if quality else []):
+        stream = io.BytesIO()
+        Image.fromarray(frame).save(stream, "JPEG", quality=quality)
+        frames[k] = np.array(Image.open(stream))
+    return example._replace(first=frames[0], second=frames[1], truth=np.float32(example.truth))
+
+
+def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
+    return low * (high / low) ** rng.random()
+
+
+def _field(size: float, rng: np.random.Generator) -> np.ndarray:
+    """Smooth noise of about unit spread, with features `size` px across."""
+    knots = rng.normal(size=[int(side / size) + 2 for side in SHAPE]).astype(np.float32)
+    return np.array(Image.fromarray(knots).resize(SHAPE[::-1], Image.Resampling.BICUBIC))
+
+
+def _swirl(speed: float, rng: np.random.Generator) -> np.ndarray:
+    shift = np.zeros_like(_PLACES) + np.float32(rng.normal(0, speed * 0.7, 2))
+    for size in (400, 120, 30):
+        strain = min(speed * rng.uniform(0, 0.003), rng.uniform(0.03, 0.12)) * (size / 400) ** 0.15
+        shift += np.stack([_field(size, rng), _field(size, rng)], -1) * (strain * size / 2)
+    return shift
+
+
+def _sampled(image: np.ndarray, places: np.ndarray, order: int) -> np.ndarray:
+    return ndimage.map_coordinates(
+        image, (places[..., 1], places[..., 0]), order=order, mode="mirror"
+    )
+
+
+def _outside(places: np.ndarray) -> np.ndarray:
+    return ((places < -0.5) | (places > np.array(SHAPE[::-1]) - 0.5)).any(axis=-1)

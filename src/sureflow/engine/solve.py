@@ -1,0 +1,35 @@
+"""Run the engine on one pair of frames."""
+
+from __future__ import annotations
+
+import threading
+
+import numpy as np
+
+from sureflow.engine.presets import find_preset
+from sureflow.engine.weights import fitted_weights
+from sureflow.engine.workspace import Workspace
+from sureflow.flow import Flow
+from sureflow.frames import FramePair
+from sureflow.presets import PresetName
+from sureflow.threads import run
+
+# Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
+_KEPT = 2
+_KEPT_PIXELS = 9_000_000  # up to 4K
+_idle = threading.local()
+
+
+def solve(pair: FramePair, preset: PresetName, threads: int) -> Flow:
+    """The flow between a checked pair of frames."""
+    key = pair.shape, find_preset(preset), threads, pair.valid is not None
+    idle = vars(_idle).setdefault("workspaces", {})
+    workspace = idle.pop(key, None) or Workspace(*key, fitted_weights())
+    vectors = np.empty((*pair.shape, 2), np.float32)
+    run(workspace.steps(pair, vectors), threads)
+    flow = Flow.deferred(vectors, {"valid": pair.valid}.get)
+    if vectors.size <= 2 * _KEPT_PIXELS:
+        idle[key] = workspace
+        if len(idle) > _KEPT:
+            del idle[next(iter(idle))]
+    return flow
