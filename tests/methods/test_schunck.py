@@ -72,10 +72,11 @@ def test_the_network_sorts(count):
 
 
 def test_parallel_lines_give_the_normal_flow():
-    ramp = np.tile(np.arange(1.0, 86) * 3, (9, 1))
-    flow = sf.estimate(ramp, ramp - 3, method=sf.ConstraintLines(levels=1, smoothing=None))
-    assert not flow.vectors[..., 1].any()
-    assert np.isfinite(flow.vectors).all()
+    first, second = (np.tile(np.arange(40) < end, (9, 1)) for end in (20, 21))
+    flow = sf.estimate(first, second, method=sf.ConstraintLines(levels=1, smoothing=None))
+    expected = np.zeros((9, 40, 2))
+    expected[:, 19:21, 0] = 1  # the cubes that the edge passes through; the rest have no line
+    np.testing.assert_allclose(flow.vectors, expected, atol=1e-6)
 
 
 def test_a_prefilter_extends_the_reach_of_one_level():

@@ -46,15 +46,12 @@ def cluster(lines: Floats, flow: Planes, size: int, spacing: int, threads: int) 
 
     With no crossings it takes the shortest way to its line, and with no line it stays.
     """
-    reach = size // 2 * spacing
+    k, reach = int(size // 2), int(size // 2 * spacing)
     padded = np.pad(lines, [(0, 0), (reach, reach), (reach, reach + WIDE)])
     places = np.argwhere(np.ones((size, size))) * spacing
     neighbours = np.delete(places, size**2 // 2, axis=0).copy()
     network, scratch = sorting_network(len(neighbours)), aligned((threads, size**2, _BLOCK))
-    run(
-        [(_cluster, padded, int(reach), neighbours, int(size // 2), network, scratch, flow)],
-        threads,
-    )
+    run([(_cluster, padded, reach, neighbours, k, network, scratch, flow)], threads)
 
 
 @cache

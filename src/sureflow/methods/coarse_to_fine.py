@@ -48,7 +48,11 @@ def solve(pair: FramePair, method: Method, threads: int) -> Flow:
     while stages:
         prior = _prior(estimate.flow, stages[-1], whole=isinstance(options, SumDifference))
         estimate = refine(with_prior(stages.pop(), prior), options)
-    fields = {"valid": pair.valid, **estimate._asdict()}
+    fields = {
+        "valid": pair.valid,
+        "boundaries": estimate.boundaries,
+        "covariance": estimate.covariance,
+    }
     return Flow.deferred(interleaved(estimate.flow, threads), fields.get)
 
 

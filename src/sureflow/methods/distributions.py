@@ -48,10 +48,8 @@ def local_distributions(stage: Stage, options: Bayesian) -> tuple[Planes, Bytes]
     matcher = new_matcher(stage.frames, options.patch, options.radius, False, stage.threads)
     matches, seen = match(matcher), stage.seen_around(options.patch)
     noise = noise_level(matcher, matches, seen)
-    moments, kinds = (
-        zero_planes(5, seen.shape),
-        gradient_test(matcher, options.min_gradient * noise),
-    )
+    moments = zero_planes(5, seen.shape)
+    kinds = gradient_test(matcher, options.min_gradient * noise)
     kinds[~seen] = BLANK_WALL
     inputs = matcher, matches, by_rank(matcher), noise, stage.prior.inside
     run([(_summarise, *inputs, moments.inside, kinds)], stage.threads)

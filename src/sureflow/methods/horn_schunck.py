@@ -30,9 +30,8 @@ def horn_schunck(stage: Stage, options: HornSchunck, start: Planes | None = None
     et -= ex * stage.prior.values[0] + ey * stage.prior.values[1]  # lines of the whole motion
     flows = as_planes((start or stage.prior).inside), new_planes(2, slopes.shape)
     turns = islice(cycle([flows, flows[::-1]]), options.iterations)
-    run(
-        [(_iterate, slopes, float(options.smoothness) ** 2, *turn) for turn in turns], stage.threads
-    )
+    alpha2 = float(options.smoothness) ** 2
+    run([(_iterate, slopes, alpha2, *turn) for turn in turns], stage.threads)
     return Estimate(flows[options.iterations % 2])
 
 
