@@ -7,7 +7,9 @@ from .errors import SureflowError as SureflowError
 from .estimation import estimate as estimate
 from .flow import Flow as Flow
 from .imaging.warp import warp as warp
+from .io import open_flows as open_flows
 from .io import read_flow as read_flow
+from .io import read_frames as read_frames
 from .io import read_image as read_image
 from .io import write_flow as write_flow
 from .methods.likelihood import Likelihood as Likelihood

@@ -86,9 +86,11 @@ class Flow:
     @cached_property
     def sigma(self) -> Floats | None:
         """float32 (H, W) in px: the square root of the covariance's trace."""
-        if self.covariance is None:
-            return None
-        trace: Floats = self.covariance[..., 0, 0] + self.covariance[..., 1, 1]
+        trace: Floats | None = self._supply("trace")  # the engine has it without the covariance
+        if trace is None:
+            if self.covariance is None:
+                return None
+            trace = self.covariance[..., 0, 0] + self.covariance[..., 1, 1]
         return np.sqrt(trace, out=trace)
 
     @cached_property
@@ -116,8 +118,9 @@ class Flow:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.vectors, dtype=dtype, copy=copy)
 
-    def __reduce__(self) -> tuple[Callable[..., Flow], tuple[Floats]]:
-        return partial(Flow, **self.fields()), (self.vectors,)
+    def __reduce__(self) -> tuple[Callable[..., Flow], tuple[Floats], dict[str, Any]]:
+        alone = {"sigma": self.sigma} if self.covariance is None else {}  # as a Zarr store gives it
+        return partial(Flow, **self.fields()), (self.vectors,), alone
 
     def __repr__(self) -> str:
         height, width = self.shape

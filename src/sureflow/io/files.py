@@ -1,9 +1,11 @@
 """What every reader and writer shares: errors that name the file, size checks, safe writes."""
 
+import json
 import math
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias, TypeVar
@@ -19,12 +21,13 @@ PathLike: TypeAlias = str | os.PathLike[str]
 T = TypeVar("T")
 
 MAX_DEFLATE_RATIO = 1032  # no deflate stream expands further
+VERSION_KEY = "sureflow_format"  # in every format of our own
 
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file, and raise any failure in the block as a `FileError` that names it."""
-    with _naming(path, "read"), Path(path).open("rb") as file:
+    with naming(path, "read"), Path(path).open("rb") as file:
         if not file.peek(1):
             raise FileError("the file is empty")
         yield file
@@ -33,7 +36,7 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def writing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the place of `path` only if the block succeeds."""
-    with _naming(path, "write"):
+    with naming(path, "write"):
         target = _writable_target(path)
         temporary = target.with_name(f".sureflow-{os.urandom(8).hex()}.part")
         try:
@@ -44,6 +47,12 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, value: object) -> None:
+    """Write a JSON file, whole or not at all."""
+    with writing(path) as file:
+        file.write(json.dumps(value, indent=2).encode() + b"\n")
 
 
 def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
@@ -57,12 +66,30 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
     """
     taken = [(Path(path), "the input") for path in inputs]
     for output in outputs:
-        with _naming(output, "write"):
+        with naming(output, "write"):
             target = _writable_target(output)
             for other, role in taken:
                 if _same_file(target, other):
                     raise FileError(f"it would overwrite {role} {other}")
         taken.append((Path(output), "the other output"))
+
+
+def check_folder(path: Path) -> None:
+    """Refuse a folder that can be neither written to nor made."""
+    folder = path if path.exists() else path.resolve().parent
+    if not folder.is_dir():
+        raise FileError(f"{folder} is not a folder")
+    if not os.access(folder, os.W_OK):
+        raise FileError(f"{folder} is read-only")
+
+
+def check_version(version: int, newest: int) -> None:
+    """Refuse a file of ours that a later sureflow wrote."""
+    if version > newest:
+        raise FileError(
+            f"it has format version {version}, and this sureflow reads up to {newest}; "
+            "upgrade sureflow"
+        )
 
 
 def by_suffix(path: PathLike, formats: Mapping[str, T], kind: str) -> T:
@@ -71,6 +98,18 @@ def by_suffix(path: PathLike, formats: Mapping[str, T], kind: str) -> T:
     if suffix not in formats:
         raise FileError(f"{path}: the name of {kind} must end in one of {', '.join(formats)}")
     return formats[suffix]
+
+
+def in_natural_order(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+    """The files with one of these endings, hidden ones aside, in the order of `natural_key`."""
+    named = (path for path in paths if path.suffix.lower() in suffixes)
+    return sorted((p for p in named if p.name[0] != "." and not p.is_dir()), key=natural_key)
+
+
+def natural_key(path: Path) -> tuple[list[str | int], Path]:
+    """Sorts 2 before 10, in any letter case."""
+    parts = re.split(r"(\d+)", path.as_posix().casefold())
+    return [int(part) if part.isdecimal() else part for part in parts], path
 
 
 def check_size(height: int, width: int) -> None:
@@ -126,7 +165,8 @@ def check_range(vectors: Floats, low: float, high: float) -> None:
 
 
 @contextmanager
-def _naming(path: PathLike, action: str) -> Iterator[None]:
+def naming(path: PathLike, action: str) -> Iterator[None]:
+    """Raise any failure in the block as a `FileError` that names the path and the action."""
     try:
         yield
     except Exception as error:  # decoders raise almost any type on a damaged file

@@ -26,6 +26,7 @@ PICTURE_FORMATS = {
     ".ppm": "PPM",
 }
 IMAGE_SUFFIXES = {*PICTURE_FORMATS, ".pgm", ".pnm"}
+TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 def read_image(path: PathLike) -> NDArray[Any]:
@@ -47,7 +48,7 @@ def read_image(path: PathLike) -> NDArray[Any]:
         pixels, orientation = _decoder(file)(file)
     if pixels.ndim == 3:
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    return np.ascontiguousarray(_upright(pixels, orientation))
+    return np.ascontiguousarray(upright(pixels, orientation))
 
 
 def read_image_pair(first: PathLike, second: PathLike) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -122,7 +123,8 @@ def _decode_tiff(file: BinaryIO) -> Decoded:
     return tiff.decode(file)
 
 
-def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Turn and mirror pixels as an EXIF orientation says."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
@@ -134,7 +136,7 @@ def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
 
 _DECODERS: list[tuple[bytes | tuple[bytes, ...], Callable[[BinaryIO], Decoded]]] = [
     (png.SIGNATURE, _decode_png),
-    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), _decode_tiff),
+    (TIFF_SIGNATURES, _decode_tiff),
     (netpbm.SIGNATURES, lambda file: (netpbm.decode(file), 1)),
     (b"\xff\xd8\xff", lambda file: _decode_with_pillow(file, "Jpeg")),
     (b"BM", lambda file: _decode_with_pillow(file, "Bmp")),

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from sureflow.errors import FileError
 from sureflow.flow import FIELDS, Flow
-from sureflow.io.files import check_length, check_size
+from sureflow.io.files import VERSION_KEY, check_length, check_size, check_version
 
 VERSION = 1
-VERSION_KEY = "sureflow_format"
 
 
 def read(file: BinaryIO) -> Flow:
@@ -21,12 +20,7 @@ def read(file: BinaryIO) -> Flow:
         names = {name.removesuffix(".npy") for name in archive.namelist()}
         if VERSION_KEY not in names:
             raise FileError(f"it has no '{VERSION_KEY}' entry, so sureflow did not write it")
-        version = _read_array(archive, VERSION_KEY).item()
-        if version > VERSION:
-            raise FileError(
-                f"it has format version {version}, and this sureflow reads up to {VERSION}; "
-                "upgrade sureflow"
-            )
+        check_version(_read_array(archive, VERSION_KEY).item(), VERSION)
         fields: dict[str, Any]
         fields = {name: _read_array(archive, name) for name in FIELDS if name in names}
         return Flow(_read_array(archive, "vectors"), **fields)

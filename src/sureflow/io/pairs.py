@@ -45,7 +45,8 @@ class PairFiles:
         if self.occluded is not None:
             occluded = read_mask(self.occluded)
             check_same_size(self.occluded, occluded.shape, self.first, first.shape)
-            truth = Flow(truth.vectors, **truth.fields() | {"occluded": occluded})
+            fields: dict[str, Any] = truth.fields() | {"occluded": occluded}
+            truth = Flow(truth.vectors, **fields)
         return Pair(first, second, truth)
 
 

@@ -4,7 +4,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffFrame, TiffPage
 
 from sureflow.errors import FileError
 from sureflow.io.files import check_length, check_size
@@ -14,15 +14,22 @@ def decode(file: BinaryIO) -> tuple[NDArray[Any], int]:
     """The grey or RGB pixels of a single image, and its EXIF orientation."""
     with TiffFile(file) as tiff:
         page = _only_page(tiff)
-        check_size(page.imagelength, page.imagewidth)
-        ends = np.add(page.dataoffsets, page.databytecounts)
-        check_length(int(ends.max()), tiff.filehandle.size)
-        if page.dtype is None:  # tifffile would return an empty array
-            raise FileError(f"its {page.bitspersample}-bit sample type is not supported")
+        check_page(page)
         pixels = page.asarray()
         if page.axes == "SYX":
             pixels = np.moveaxis(pixels, 0, -1)
-        return _as_displayed(pixels, page), page.tags.valueof("Orientation", 1)
+        return as_displayed(pixels, page), page.tags.valueof("Orientation", 1)
+
+
+def check_page(page: TiffPage | TiffFrame) -> None:
+    """Refuse a page that is too large, cut off or of an unknown sample type."""
+    header = page.keyframe
+    assert header is not None
+    check_size(header.imagelength, header.imagewidth)
+    ends = np.add(page.dataoffsets, page.databytecounts)
+    check_length(int(ends.max()), page.parent.filehandle.size)
+    if header.dtype is None:  # tifffile would return an empty array
+        raise FileError(f"its {header.bitspersample}-bit sample type is not supported")
 
 
 def _only_page(tiff: TiffFile) -> TiffPage:
@@ -41,7 +48,8 @@ def _only_page(tiff: TiffFile) -> TiffPage:
     return page
 
 
-def _as_displayed(pixels: NDArray[Any], page: TiffPage) -> NDArray[Any]:
+def as_displayed(pixels: NDArray[Any], page: TiffPage) -> NDArray[Any]:
+    """A page's pixels, samples last, as grey or RGB."""
     colours = page.samplesperpixel - len(page.extrasamples)
     if page.extrasamples:
         pixels = pixels[..., 0] if colours == 1 else pixels[..., :colours]

@@ -1,0 +1,107 @@
+"""Write pictures as an H.264 .mp4 that browsers play."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
+from numpy.typing import NDArray
+from PIL.Image import Image
+
+from sureflow.errors import FileError, InputError
+from sureflow.io.files import PathLike, check_outputs, naming, writing
+from sureflow.io.sources.video import open_container
+
+TICK = Fraction(1, 90_000)  # s
+DEFAULT_DURATION = 1 / 25  # s
+SIGNATURE = "Drawn by sureflow"
+
+
+class VideoWriter:
+    """Writes pictures of one size, within a `with` block.
+
+    The file appears when the block ends. It holds every picture so far even if the block raised,
+    as it does when Ctrl-C ends a camera's run; only a failure to write leaves no file.
+    `overwrite` replaces an older picture of ours, and never another video.
+    """
+
+    def __init__(self, path: PathLike, overwrite: bool = False) -> None:
+        self.path, self.count = Path(path), 0
+        if self.path.suffix.lower() != ".mp4":
+            raise FileError(f"{path}: the name of a moving picture must end in .mp4")
+        check_outputs([path])
+        with naming(path, "write"):
+            if self.path.exists() and not _is_ours(self.path):
+                raise FileError("it exists, and sureflow did not draw it")
+            if self.path.exists() and not overwrite:
+                raise FileError("it exists; ask to overwrite it, or choose another name")
+        self._open = ExitStack()
+        self._clock, self._duration = 0.0, DEFAULT_DURATION
+        self._durations: dict[int | None, int] = {}  # in ticks, of the frames inside the encoder
+
+    def append(self, picture: Image | NDArray[np.uint8], duration: float | None = None) -> None:
+        """Show 8-bit RGB for `duration` seconds; if that is unknown, as long as the last one."""
+        if duration is not None and duration > 0:
+            self._duration = max(duration, 2 * float(TICK))
+        try:
+            self._encode(self._frame(np.asarray(picture)))
+            self.count += 1
+        except BaseException:
+            self.count = 0
+            with self._open:  # which removes the temporary file, and names it in the error
+                raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        count, self.count = self.count, 0  # what the file holds, should closing it fail
+        with self._open:
+            if count:
+                self._encode(None)
+        self.count = count
+
+    def _frame(self, pixels: NDArray[np.uint8]) -> av.VideoFrame:
+        height, width = pixels.shape[:2]
+        even = np.pad(pixels, [(0, height % 2), (0, width % 2), (0, 0)], mode="edge")  # for H.264
+        frame = av.VideoFrame.from_ndarray(even, "rgb24").reformat(
+            format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        )
+        if not self.count:
+            self._start(frame.width, frame.height)
+        if (frame.width, frame.height) != (self._stream.width, self._stream.height):
+            raise InputError("its pictures differ in size")
+        frame.pts, frame.time_base = round(self._clock / TICK), TICK
+        self._clock += self._duration
+        self._durations[frame.pts] = round(self._clock / TICK) - frame.pts
+        return frame
+
+    def _start(self, width: int, height: int) -> None:
+        file = self._open.enter_context(writing(self.path))
+        # By name, since FFmpeg opens the file again to move the index to its start.
+        container = av.open(file.name, "w", "mp4", container_options={"movflags": "+faststart"})
+        self._container = self._open.enter_context(container)
+        container.metadata["comment"] = SIGNATURE
+        rate = Fraction(1 / self._duration).limit_denominator(1001)
+        options = {"preset": "veryfast", "crf": "18", "bf": "0"}  # B-frames blur uneven durations
+        self._stream = container.add_stream("libx264", rate, options, time_base=TICK)
+        codec = self._stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = self._durations.pop(packet.pts)
+            self._container.mux(packet)
+
+
+def _is_ours(path: Path) -> bool:
+    with suppress(av.FFmpegError), open_container(path) as old:
+        return old.metadata.get("comment") == SIGNATURE
+    return False

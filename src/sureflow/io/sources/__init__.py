@@ -1,0 +1,1 @@
+"""Runs of frames: videos, TIFF stacks, folders of images and cameras."""

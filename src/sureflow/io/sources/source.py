@@ -1,0 +1,100 @@
+"""What every kind of source gives, and the user's choice from it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from sureflow.errors import InputError
+from sureflow.frames import MAX_PIXELS
+
+# A frame's time, and a call that gives its pixels: a frame that is skipped costs little.
+Pending: TypeAlias = tuple[float | None, Callable[[], NDArray[Any]]]
+
+
+class Frame(NamedTuple):
+    """One frame of a source."""
+
+    pixels: NDArray[Any]
+    """(H, W) grey or (H, W, 3) RGB, upright, at the source's own depth."""
+    time: float | None
+    """Seconds since the source's first frame; None if the source does not say."""
+    number: int
+    """Its place in the source, from 0."""
+
+
+class PixelSize(NamedTuple):
+    """The width and height of a pixel in the scene."""
+
+    x: float
+    y: float
+    unit: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a source's header says, with None for what it does not, and a way to read it."""
+
+    name: str
+    kind: Literal["video", "camera", "images", "stack"]
+    read: Callable[[], Generator[Pending, None, None]]
+    """Opens the source, and goes through it from its first frame."""
+    count: int | None = None
+    interval: float | None = None
+    """Seconds from one frame to the next, on average."""
+    pixel_size: PixelSize | None = None
+    estimated: bool = False
+    """Whether `count` comes from a duration and a rate."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which frames to take from a source, and at what size. See `read_frames`."""
+
+    start: int = 0
+    end: int | None = None
+    step: int = 1
+    resize: float | tuple[int, int] | None = None
+    channel: int | None = None
+    axes: str | None = None
+
+    def __post_init__(self) -> None:
+        _check_whole("start", self.start, 0)
+        _check_whole("step", self.step, 1)
+        if self.end is not None:
+            _check_whole("end", self.end, self.start + 1)
+        if self.channel is not None:
+            _check_whole("channel", self.channel, 0)
+        match self.resize:
+            case None:
+                pass
+            case (width, height):
+                _check_whole("the width to resize to", width, 1)
+                _check_whole("the height to resize to", height, 1)
+            case factor if not (isinstance(factor, Real) and 0 < factor < math.inf):
+                raise InputError(f"resize must be a positive factor or a size, not {factor!r}")
+
+    def numbers(self, count: int) -> range:
+        """The numbers of the frames that are taken from a source of `count`."""
+        return range(count)[self.start : self.end : self.step]
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        """The width and height that a frame is resized to."""
+        match self.resize:
+            case (width, height):
+                pass
+            case factor if factor:
+                width, height = max(round(width * factor), 1), max(round(height * factor), 1)
+        if width * height > MAX_PIXELS:
+            raise InputError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
+        return width, height
+
+
+def _check_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")

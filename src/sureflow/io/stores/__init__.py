@@ -1,0 +1,1 @@
+"""Runs of flows: a Zarr store, or a folder of flow files."""

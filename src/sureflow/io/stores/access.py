@@ -1,0 +1,81 @@
+"""Open and create runs of flows, in whichever format."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sureflow.errors import FileError
+from sureflow.io.files import PathLike, naming
+from sureflow.io.flows import FLOW_FORMATS
+from sureflow.io.stores.folder_store import FolderWriter, open_folder, open_foreign_folder
+from sureflow.io.stores.store import (
+    FOLDER_RECORD,
+    Flows,
+    FlowWriter,
+    Storage,
+    StoreName,
+    read_record,
+)
+
+
+def open_flows(path: PathLike) -> Flows:
+    """Open a Zarr store that sureflow wrote, or any folder of flow files.
+
+    Returns
+    -------
+    Flows
+        A sequence of `Flow`, with `times`, `intervals`, `cuts` and `settings`. Check `complete`:
+        a result whose writing was stopped opens too, with the flows that it has.
+
+    Raises
+    ------
+    FileError
+        If the path is missing, damaged or of a newer format version.
+    """
+    path = Path(path)
+    with naming(path, "read"):
+        record = read_record(path)
+        if record is None:
+            return open_foreign_folder(path)
+        if (path / FOLDER_RECORD).exists():
+            return open_folder(path, record)
+        from sureflow.io.stores.zarr_store import open_zarr
+
+        return open_zarr(path, record)
+
+
+def create_flows(
+    path: PathLike,
+    storage: Storage | None = None,
+    *,
+    about: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> FlowWriter:
+    """Start a run of flows, to `append` to within a `with` block.
+
+    Parameters
+    ----------
+    path : str or path
+        A folder that is new or empty.
+    storage : Storage, optional
+        `format` is "zarr", "flo" or "kitti", and by default follows the name. A Zarr store keeps
+        `sigma` if asked, and is rounded to 1/256 px unless `exact`.
+    about : mapping, optional
+        JSON values for the record, such as "source" and "settings".
+    overwrite : bool
+        Replace an older result. Files that sureflow did not write are never replaced.
+    """
+    path = Path(path)
+    storage = storage or Storage(store_format(path))
+    if storage.format != "zarr":
+        return FolderWriter(path, storage, about or {}, overwrite)
+    from sureflow.io.stores.zarr_store import ZarrWriter
+
+    return ZarrWriter(path, storage, about or {}, overwrite)
+
+
+def store_format(path: Path) -> StoreName:
+    """The format that a name gives: Zarr for .zarr, and otherwise a folder of .flo files."""
+    if path.suffix.lower() in (*FLOW_FORMATS, ".mp4"):
+        raise FileError(f"{path}: a run of flows needs a folder, or a name that ends in .zarr")
+    return "zarr" if path.suffix.lower() == ".zarr" else "flo"

@@ -1,0 +1,140 @@
+"""A run of flows as a Zarr group that plain zarr and xarray open.
+
+It is Zarr format 2, whose consolidated metadata is standard. That one file is replaced whole and
+last, so readers see arrays of one length wherever the writing was stopped.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numcodecs import Blosc
+from numpy.typing import NDArray
+
+from sureflow.errors import InputError
+from sureflow.flow import Floats, Flow
+from sureflow.io.files import check_size, filled, naming
+from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
+
+STEPS_PER_PIXEL = 256
+CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill can lose
+ROWS_PER_CHUNK = 4096
+BAND = 16  # rows that are rounded at a time, so that they stay in the cache
+
+# Rounding empties the low bits of a float, and shuffling gathers each bit of u and of v into a
+# run. Zstandard saves a further fifth, in twice the time.
+COMPRESSOR = Blosc("lz4", shuffle=Blosc.BITSHUFFLE, typesize=8)
+
+# Each array's axes after `frame`, and its unit.
+ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
+    "vectors": (("y", "x", "component"), "px"),
+    "sigma": (("y", "x"), "px"),
+    "frame": ((), None),
+    "time": ((), "s"),
+    "interval": ((), "s"),
+    "cut": ((), None),
+}
+
+
+class ZarrWriter(FlowWriter):
+    record_name = ZARR_RECORD
+
+    def _append(self, flow: Flow, row: Row) -> None:
+        fields = self._fields(flow)
+        with naming(self.path, "write"):
+            if not self.count:
+                self._create(fields, row)
+            for name, data in fields.items():
+                array = self._arrays[name]
+                array.resize((self.count + 1, *data.shape))
+                array[self.count :] = data[None]  # by a slice, which spares a copy
+            self._rows.append(row)
+            self.count += 1
+            if time.monotonic() >= self._due:
+                self._checkpoint()
+
+    def _close(self, complete: bool) -> None:
+        with naming(self.path, "write"):
+            self._checkpoint()
+            if complete:
+                self._mark(complete)
+                self._consolidate()
+
+    def _fields(self, flow: Flow) -> dict[str, Floats]:
+        fields = {"vectors": filled(flow)}
+        if self.storage.sigma:
+            if flow.sigma is None:
+                raise InputError("sigma cannot be stored: this method gives none")
+            fields["sigma"] = np.where(flow.valid, flow.sigma, np.float32(np.nan))
+        if self.storage.exact:
+            return fields
+        # Sigma is rounded up, so that it never claims certainty.
+        roundings = {"vectors": np.rint, "sigma": np.ceil}
+        return {name: _rounded(data, roundings[name]) for name, data in fields.items()}
+
+    def _create(self, fields: Mapping[str, Floats], row: Row) -> None:
+        samples = {**fields, **{n: np.array(v) for n, v in row._asdict().items() if v is not None}}
+        (self.path / ".zgroup").write_text('{"zarr_format": 2}')  # makes the record its attributes
+        group = zarr.open_group(self.path, mode="r+", zarr_format=2)
+        self._arrays = {name: _empty_array(group, name, data) for name, data in samples.items()}
+        self._rows: list[Row] = []  # since the last checkpoint
+        self._due = 0.0
+
+    def _checkpoint(self) -> None:
+        for name, array in self._arrays.items():
+            array.resize((self.count, *array.shape[1:]))
+            if name in Row._fields and self._rows:
+                column = np.array([getattr(row, name) for row in self._rows], array.dtype)
+                array[-len(column) :] = column
+        self._consolidate()
+        self._rows.clear()
+        self._due = time.monotonic() + CHECKPOINT
+
+    def _consolidate(self) -> None:
+        zarr.consolidate_metadata(self.path, zarr_format=2)
+
+
+def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
+    arrays = {}
+    if record["complete"] or (path / ".zmetadata").exists():
+        arrays = dict(zarr.open_consolidated(path, mode="r", zarr_format=2).arrays())
+        check_size(*arrays["vectors"].shape[1:3])
+
+    def read(index: int) -> Flow:
+        with naming(path, "read"):
+            flow = Flow(np.asarray(arrays["vectors"][index]))
+            if "sigma" in arrays:
+                flow.sigma = np.asarray(arrays["sigma"][index])
+            return flow
+
+    columns = {name: np.asarray(arrays[name][:]) for name in Row._fields if name in arrays}
+    return Flows(read, len(columns.get("frame", ())), columns, record)
+
+
+def _empty_array(group: zarr.Group, name: str, sample: NDArray[Any]) -> zarr.Array[Any]:
+    axes, unit = ARRAYS[name]
+    return group.create_array(
+        name,
+        shape=(0, *sample.shape),
+        chunks=(1 if axes else ROWS_PER_CHUNK, *sample.shape),
+        dtype=sample.dtype,
+        fill_value=np.nan if sample.dtype.kind == "f" else None,  # xarray reads it as unknown
+        compressors=COMPRESSOR,
+        attributes={"_ARRAY_DIMENSIONS": ["frame", *axes], **({"units": unit} if unit else {})},
+        config={"write_empty_chunks": True},  # or zarr compares every chunk with the fill value
+    )
+
+
+def _rounded(values: Floats, rounding: np.ufunc) -> Floats:
+    result = np.empty_like(values)
+    for top in range(0, len(values), BAND):
+        steps = values[top : top + BAND] * STEPS_PER_PIXEL
+        rounding(steps, out=steps)
+        steps += 0  # turns -0.0 into 0.0, whose sign would be noise to compress
+        np.multiply(steps, 1 / STEPS_PER_PIXEL, out=result[top : top + BAND])
+    return result
