@@ -1,6 +1,21 @@
 from . import io as io
 from . import metrics as metrics
 from . import viz as viz
+from .analysis.camera import CameraMotion as CameraMotion
+from .analysis.camera import camera_motion as camera_motion
+from .analysis.collision import Approach as Approach
+from .analysis.collision import CollisionMap as CollisionMap
+from .analysis.collision import collision_map as collision_map
+from .analysis.collision import time_to_collision as time_to_collision
+from .analysis.compose import chain_flows as chain_flows
+from .analysis.compose import follow_points as follow_points
+from .analysis.compose import resize_flow as resize_flow
+from .analysis.derivatives import divergence as divergence
+from .analysis.derivatives import vorticity as vorticity
+from .analysis.regions import Measurement as Measurement
+from .analysis.regions import Velocity as Velocity
+from .analysis.regions import measure_regions as measure_regions
+from .analysis.segments import segment as segment
 from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import SureflowError as SureflowError
@@ -20,3 +35,4 @@ from .methods.options import HornSchunck as HornSchunck
 from .methods.options import SumDifference as SumDifference
 from .methods.options import SurfaceSmoothing as SurfaceSmoothing
 from .methods.smoothing import smooth_surface as smooth_surface
+from .tracker import Tracker as Tracker

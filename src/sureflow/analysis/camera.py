@@ -1,0 +1,86 @@
+"""The motion that the camera gives to the whole view."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sureflow.analysis.fitting import OUTLIER, PARAMETERS, ModelName, robust_fit
+from sureflow.analysis.samples import Doubles, as_region, sample
+from sureflow.errors import InputError
+from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
+
+_SAMPLES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class CameraMotion:
+    """The result of `camera_motion`."""
+
+    matrix: Doubles
+    """3x3: takes (x, y, 1) in the first frame to the second. NaN if the motion is unknown."""
+    sigma: float
+    """px: the root-mean-square error of the fitted motion over the view. Large on a blank wall."""
+    scatter: float
+    """px: how far the background's vectors stray from the fit, along each axis."""
+    flow: Flow = field(repr=False)
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """float32 (H, W, 2): the flow that the camera alone would cause."""
+        height, width = self.flow.shape
+        return np.dstack(homography_flow(self.matrix, np.arange(width), np.arange(height)))
+
+    @cached_property
+    def residual(self) -> Flow:
+        """The flow less the camera's part, with the flow's other fields."""
+        return Flow(self.flow.vectors - self.vectors, **self.flow.fields())
+
+    @cached_property
+    def inliers(self) -> Bools:
+        """bool (H, W): the valid pixels that move with the camera, as far as their flow can tell."""
+        variance = self.scatter**2 + (0 if self.flow.sigma is None else self.flow.sigma**2 / 2)
+        near: Bools = (self.residual.vectors**2).sum(axis=-1) < OUTLIER**2 * variance
+        return near & self.residual.valid
+
+
+def camera_motion(
+    flow: FlowLike, model: ModelName = "homography", region: ArrayLike | None = None
+) -> CameraMotion:
+    """Fit the motion that most of the view shares, whatever moves in front of it.
+
+    Parameters
+    ----------
+    flow : Flow or (H, W, 2) array
+        Its covariance, if it has one, weighs the vectors.
+    model : {"translation", "similarity", "affine", "homography"}
+    region : (H, W) bool array, optional
+        Fit only here. Needed if something that moves fills over half of the view.
+
+    Returns
+    -------
+    CameraMotion
+        With NaN for a matrix across a scene cut, or if too few vectors are valid.
+    """
+    if model not in PARAMETERS:
+        raise InputError(f"unknown model {model!r}; choose from {', '.join(PARAMETERS)}")
+    flow = as_flow(flow)
+    samples = sample(flow, _SAMPLES, as_region(region, flow.shape))
+    if flow.cut or (fit := robust_fit(samples, model)) is None:
+        return CameraMotion(np.full((3, 3), np.nan), np.inf, np.inf, flow)
+    design, matrix = fit.model.design(samples), fit.model.matrix(fit.parameters)
+    variance = np.sum(design @ fit.errors().covariance * design) / samples.count
+    return CameraMotion(matrix / matrix[2, 2], float(np.sqrt(variance)), fit.scatter, flow)
+
+
+def homography_flow(matrix: Doubles, columns: ArrayLike, rows: ArrayLike) -> Floats:
+    """(2, rows, columns): the u and v that a homography gives to a lattice of points."""
+    x, y = np.asarray(columns, np.float32), np.asarray(rows, np.float32)[:, None]
+    # Less the identity, so that float32 holds a small motion of a far pixel exactly enough.
+    change = (matrix / matrix[2, 2] - np.eye(3)).tolist()
+    across, down, depth = (a * x + (b * y + c) for a, b, c in change)
+    vectors: Floats = np.array([across - x * depth, down - y * depth]) / (1 + depth)
+    return vectors

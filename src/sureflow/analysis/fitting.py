@@ -1,0 +1,218 @@
+"""Fit a motion model to samples of flow, with errors that allow for their correlation."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sureflow.analysis.samples import Doubles, Samples
+from sureflow.flow import Bools
+
+ModelName: TypeAlias = Literal["translation", "similarity", "affine", "homography"]
+
+PARAMETERS: dict[ModelName, int] = {"translation": 2, "similarity": 4, "affine": 6, "homography": 8}
+OUTLIER = 4.0  # deviations
+FINEST = 0.01  # px: no flow is trusted further, so that exact input divides by no zero
+
+_TRIALS = 48
+_JUDGES = 400  # samples that score a trial
+_ROUNDS = 4
+_QUARTILE = math.sqrt(-2 * math.log(0.75))  # the lower one of a 2-D unit Gaussian's length
+_PATCH = 20.0  # px: errors are shared over a square of about this side
+_BLOCKS = 4  # along a side, at most
+_PRIOR_BLOCKS = 2  # what the flow's own covariance is worth beside the scatter between blocks
+
+
+class Model(NamedTuple):
+    """Flow as a linear function of parameters, in coordinates (point - `centre`) / `radius`.
+
+    The first two parameters are the vector at the centre. A similarity's next two are its
+    expansion and its clockwise turn, both times `radius`.
+    """
+
+    name: ModelName
+    centre: Doubles
+    radius: float
+
+    def design(self, samples: Samples) -> Doubles:
+        """(N, 2, P), which gives the vectors when applied to the parameters."""
+        x, y = ((samples.points - self.centre) / self.radius).T
+        one, zero = np.ones_like(x), np.zeros_like(x)
+        columns = [(one, zero), (zero, one)]
+        if self.name == "similarity":
+            columns += [(x, y), (-y, x)]
+        elif self.name != "translation":
+            columns += [(x, zero), (zero, x), (y, zero), (zero, y)]
+        if self.name == "homography":  # exact, once multiplied through by its denominator
+            to_x, to_y = (x, y) + samples.vectors.T / self.radius
+            columns += [(-x * to_x, -x * to_y), (-y * to_x, -y * to_y)]
+        return np.ascontiguousarray(np.array(columns).T)
+
+    def matrix(self, parameters: Doubles) -> Doubles:
+        """The 3x3 map of (x, y, 1) from the first frame to the second."""
+        change, scaled = np.zeros((3, 3)), parameters / self.radius
+        change[:2, 2] = scaled[:2]
+        if self.name == "similarity":
+            change[:2, :2] = [[scaled[2], -scaled[3]], [scaled[3], scaled[2]]]
+        elif self.name != "translation":
+            change[:2, :2] = scaled[2:6].reshape(2, 2).T
+        if self.name == "homography":
+            change[2, :2] = scaled[6:]
+        outward = np.diag([self.radius, self.radius, 1])
+        outward[:2, 2] = self.centre
+        matrix: Doubles = outward @ (np.eye(3) + change) @ np.linalg.inv(outward)
+        return matrix
+
+
+class Errors(NamedTuple):
+    """The covariance of some parameters, and the degrees of freedom that it was estimated with."""
+
+    covariance: Doubles
+    freedom: float
+
+    def margin(self, level: float = 0.9) -> Doubles:
+        """Half the width of each parameter's interval."""
+        deviations: Doubles = np.sqrt(np.diag(self.covariance))
+        return deviations * float(stdtrit(self.freedom, (1 + level) / 2))
+
+
+class Fit(NamedTuple):
+    """A model's parameters, and how the samples agree with them."""
+
+    model: Model
+    parameters: Doubles
+    samples: Samples
+    scatter: float
+    """px: how far agreeing vectors stray from the model along each axis."""
+    inliers: Bools
+    jacobian: Doubles
+    """(N, 2, P), whitened and weighted like `residuals`."""
+    residuals: Doubles
+
+    def errors(self) -> Errors:
+        return correlated_errors(self.jacobian, self.residuals, self.samples)
+
+
+def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
+    """The motion that most samples share; None if they cannot determine the model."""
+    if (model := _model(samples, name)) is None:
+        return None
+    design = model.design(samples)
+    parameters = _best_trial(design, samples)
+    for _ in range(_ROUNDS):
+        misfit = samples.vectors - design @ parameters
+        scatter = max(_lower_quartile(np.hypot(*misfit.T)) / _QUARTILE, FINEST)
+        whitening = _whitening(samples, scatter)
+        distances = np.hypot(*_applied(whitening, misfit).T)
+        roots = np.maximum(1 - (distances / OUTLIER) ** 2, 0)  # of Tukey's biweight
+        parameters, *solved = _solve(design, samples, whitening * roots[:, None, None])
+    return Fit(model, parameters, samples, scatter, roots > 0, *solved)
+
+
+def mean_fit(samples: Samples, name: ModelName) -> Fit | None:
+    """A fit in which every sample counts; None if they cannot determine the model.
+
+    Real variation that the model lacks is added to each covariance, as in a random-effects
+    model. So the weights even out, and the result tends to the plain mean, as it grows.
+    """
+    if (model := _model(samples, name)) is None:
+        return None
+    design, scatter = model.design(samples), FINEST
+    for _ in range(2):
+        parameters, *solved = _solve(design, samples, _whitening(samples, scatter))
+        excess = ((samples.vectors - design @ parameters) ** 2).mean(axis=1) - samples.variance
+        weights = 1 / (samples.variance + np.median(samples.variance) + FINEST**2) ** 2
+        scatter = math.sqrt(max(np.average(excess, weights=weights), FINEST**2))
+    return Fit(model, parameters, samples, scatter, np.ones(samples.count, bool), *solved)
+
+
+def correlated_errors(jacobian: Doubles, residuals: Doubles, samples: Samples) -> Errors:
+    """The errors of a least-squares solution, from its (N, K, P) Jacobian and (N, K) residuals.
+
+    Neighbouring vectors share their errors, so the count of samples says little. This pools two
+    estimates: the samples' covariance with one independent sample for each patch, and a jackknife
+    that leaves out a large block at a time, which sees whatever correlation there really is.
+    """
+    spans = np.ptp(samples.points, axis=0) + samples.step
+    counts = np.clip(spans // _PATCH, 2, _BLOCKS)
+    column, row = ((samples.points - samples.points.min(axis=0)) * counts // spans).T
+    blocks = column * _BLOCKS + row
+    parts = [(jacobian[blocks == k], residuals[blocks == k]) for k in np.unique(blocks)]
+    information = np.array([_normal(part) for part, _ in parts])
+    scores = np.array([np.tensordot(rest, part, 2) for part, rest in parts])
+    whole = information.sum(axis=0)
+    shifts = _applied(_inverse(whole - information), scores)
+    shares = np.trace(information, axis1=1, axis2=2) / np.trace(whole)
+    freedom = 1 / (shares**2).sum() - 1
+    jackknife = shifts.T @ shifts * freedom / (freedom + 1)
+    sharing = np.clip((_PATCH / samples.step) ** 2, 1, samples.count)
+    pooled = _PRIOR_BLOCKS * sharing * _inverse(whole) + freedom * jackknife
+    return Errors(pooled / (_PRIOR_BLOCKS + freedom), _PRIOR_BLOCKS + freedom)
+
+
+def _model(samples: Samples, name: ModelName) -> Model | None:
+    if samples.count < PARAMETERS[name] // 2:
+        return None
+    centre = samples.points.mean(axis=0)
+    offsets = samples.points - centre
+    narrow, wide = np.linalg.eigvalsh(offsets.T @ offsets / samples.count)
+    if PARAMETERS[name] > 4 and narrow < 1e-6:  # all on one line
+        return None
+    return Model(name, centre, max(math.sqrt(narrow + wide), 1))
+
+
+def _best_trial(design: Doubles, samples: Samples) -> Doubles:
+    """Of the models through a few random samples each, the likeliest under Cauchy noise."""
+    rng, size = np.random.default_rng(0), design.shape[2]
+    weights = 1 / (samples.variance + np.median(samples.variance) + FINEST**2)
+    drawn = rng.choice(samples.count, (2 * _TRIALS, size // 2), p=weights / weights.sum())
+    rows = design[drawn].reshape(-1, size, size)
+    transposed = rows.transpose(0, 2, 1)
+    moments = _applied(transposed, samples.vectors[drawn].reshape(-1, size))
+    trials = _applied(_inverse(transposed @ rows), moments)
+    # A third are plain shifts, which need only one good sample.
+    trials[::3, :2], trials[::3, 2:] = samples.vectors[drawn[::3, 0]], 0
+    judges = rng.permutation(samples.count)[:_JUDGES]
+    misfit = (design[judges].reshape(-1, size) @ trials.T).reshape(len(judges), 2, -1)
+    misfit -= samples.vectors[judges, :, None]
+    squares = misfit[:, 0] ** 2 + misfit[:, 1] ** 2
+    costs = np.log(squares + samples.variance[judges, None] + FINEST**2).sum(axis=0)
+    best: Doubles = trials[costs.argmin()]
+    return best
+
+
+def _whitening(samples: Samples, scatter: float) -> Doubles:
+    """The inverse Cholesky factor of each covariance, once `scatter` is added to it."""
+    xx, xy, _, yy = (samples.covariance + scatter**2 * np.eye(2)).reshape(-1, 4).T
+    first, second = 1 / np.sqrt(xx), 1 / np.sqrt(np.maximum(yy - xy**2 / xx, scatter**2))
+    return np.column_stack([first, 0 * xx, -second * xy / xx, second]).reshape(-1, 2, 2)
+
+
+def _solve(design: Doubles, samples: Samples, roots: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """Weighted least squares: the parameters, the weighted design and the weighted residuals."""
+    jacobian, target = roots @ design, _applied(roots, samples.vectors)
+    parameters = _inverse(_normal(jacobian)) @ np.tensordot(target, jacobian, 2)
+    return parameters, jacobian, target - jacobian @ parameters
+
+
+def _normal(jacobian: Doubles) -> Doubles:
+    rows = jacobian.reshape(-1, jacobian.shape[2])
+    return rows.T @ rows
+
+
+def _inverse(information: Doubles) -> Doubles:
+    """A direction without information gets a huge variance rather than an error."""
+    ridge = 1e-12 * (1 + np.trace(information, axis1=-2, axis2=-1))[..., None, None]
+    return np.linalg.inv(information + ridge * np.eye(information.shape[-1]))
+
+
+def _applied(matrices: Doubles, vectors: Doubles) -> Doubles:
+    products: Doubles = np.einsum("nij,nj->ni", matrices, vectors)
+    return products
+
+
+def _lower_quartile(values: Doubles) -> float:
+    return float(np.partition(values, len(values) // 4)[len(values) // 4])

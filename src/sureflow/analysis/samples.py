@@ -1,0 +1,78 @@
+"""A flow thinned to a lattice of points, which is all that a fit needs."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureflow.errors import InputError
+from sureflow.flow import Bools, Flow
+
+Doubles: TypeAlias = NDArray[np.float64]
+Window: TypeAlias = tuple[slice, slice]
+
+
+class Samples(NamedTuple):
+    """Vectors at N points that lie `step` px apart."""
+
+    points: Doubles
+    """(N, 2): x and y."""
+    vectors: Doubles
+    covariance: Doubles
+    """(N, 2, 2); zero if the flow has none."""
+    step: int
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.points)
+
+    @property
+    def variance(self) -> Doubles:
+        """(N,): the mean of the two axes' variances."""
+        return (self.covariance[:, 0, 0] + self.covariance[:, 1, 1]) / 2
+
+    def only(self, chosen: Bools | NDArray[np.intp]) -> Samples:
+        return Samples(
+            self.points[chosen], self.vectors[chosen], self.covariance[chosen], self.step
+        )
+
+
+def sample(flow: Flow, most: int, region: Bools | None = None, at: Window | None = None) -> Samples:
+    """About `most` valid vectors of the window `at`, or of `region`, which has that window's shape."""
+    rows, columns = at or (slice(0, flow.shape[0]), slice(0, flow.shape[1]))
+    used = flow.valid[rows, columns] if region is None else flow.valid[rows, columns] & region
+    step = max(math.ceil(math.sqrt(np.count_nonzero(used) / most)), 1)
+    top, left = ((length - 1) % step // 2 for length in used.shape)  # centres the lattice
+    y, x = np.nonzero(used[top::step, left::step])
+    y, x = y * step + top + rows.start, x * step + left + columns.start
+    if flow.covariance is not None:
+        covariance = flow.covariance[y, x].astype(float)
+    elif flow.sigma is not None:
+        covariance = flow.sigma[y, x, None, None] ** 2 * np.eye(2) / 2
+    else:
+        covariance = np.zeros((len(y), 2, 2))
+    points = np.column_stack([x, y]).astype(float)
+    return Samples(points, flow.vectors[y, x].astype(float), covariance, step)
+
+
+def as_region(region: ArrayLike | None, shape: tuple[int, int]) -> Bools | None:
+    """Check a mask that selects part of a flow."""
+    if region is None:
+        return None
+    array = np.asarray(region)
+    if array.shape != shape or array.dtype.kind not in "biu":
+        raise InputError(
+            f"the region must be a mask of the flow's shape {shape}, "
+            f"not {array.dtype} of shape {array.shape}"
+        )
+    return array != 0
+
+
+def positive(name: str, value: float | None) -> float | None:
+    """Check an optional size or duration."""
+    if value is not None and not 0 < value < math.inf:
+        raise InputError(f"{name} must be a positive number, not {value!r}")
+    return value
