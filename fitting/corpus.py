@@ -8,16 +8,54 @@ import numpy as np
 from PIL import Image
 
 from fitting.example import SHAPE, Example
-from fitting.hardships import bent, intruded, noisy, relit, saved
+from fitting.hardships import bent, intruded, jolted, log_uniform, noisy, relit, saved
 from sureflow.synthetic import KINDS, random_scene
 
 CACHE = Path("build/scenes")
+_CLIPS = 160
 _SCENES = 432  # rendering is slow, so each scene serves several examples
 
 
 def corpus(seeds: range) -> list[Example]:
     """One pair for each seed: a scene as it was rendered, or made harder, or a blank wall."""
     return [_example(seed) for seed in seeds]
+
+
+def clips(seeds: range) -> list[Example]:
+    """Pairs with two frames before them, in which the motion goes on, changes, starts or stops."""
+    return [_clip(seed) for seed in seeds]
+
+
+def unknowable(examples: list[Example], count: int, rng: np.random.Generator) -> list[Example]:
+    """Pairs whose motion cannot be seen, wholly or in one direction, and scene cuts."""
+    made = []
+    for k in range(count):
+        shift = rng.normal(0, log_uniform(0.5, 8, rng), 2)
+        if k % 4 == 0:
+            one, other = (examples[at] for at in rng.choice(len(examples), 2, replace=False))
+            example, shift = one._replace(second=other.first), rng.normal(0, 60, 2)
+        elif k % 4 == 1:
+            example = _blank_wall(rng, noise=rng.choice([0, 1, 1]))
+        else:
+            example = _straight_edges(shift, rng)
+        made.append(example._replace(truth=np.full((*SHAPE, 2), shift, np.float32)))
+    return made
+
+
+def _clip(seed: int) -> Example:
+    rng, scene = np.random.default_rng([seed, 1]), seed % _CLIPS
+    with np.load(_cached(scene, (-2, -1))) as stored:
+        example = _rendered(scene)._replace(earlier=tuple(stored["frames"].astype(np.float32)))
+    speed, luck = np.abs(example.truth).mean(), rng.random()
+    if luck < 0.55:
+        example = jolted(example, (speed + 0.2) * log_uniform(0.01, 0.6, rng), rng)
+    elif luck < 0.6:
+        example = example._replace(earlier=(example.first,) * 2)
+    elif luck < 0.65:
+        example = example._replace(earlier=(example.second,))
+    elif luck < 0.72:
+        example = example._replace(second=example.first, truth=0 * example.truth)
+    return saved(noisy(example, rng.choice([rng.uniform(0.3, 2), rng.uniform(2, 16)]), rng))
 
 
 def _example(seed: int) -> Example:
@@ -49,21 +87,45 @@ def _wilder(example: Example, rng: np.random.Generator) -> Example:
 
 
 def _rendered(seed: int) -> Example:
-    path = CACHE / f"{seed}.npz"
-    if not path.exists():
-        scene = random_scene(seed, SHAPE)
-        frames = [Image.fromarray(scene.frame(k)).convert("L") for k in (0, 1)]
-        truth = scene.truth(0)
-        CACHE.mkdir(parents=True, exist_ok=True)
-        np.savez(path, frames=frames, truth=truth.vectors, occluded=truth.occluded)
-    with np.load(path) as stored:
+    with np.load(_cached(seed, (0, 1))) as stored:
         frames = stored["frames"].astype(np.float32)
         return Example(KINDS[seed % len(KINDS)], *frames, stored["truth"], stored["occluded"])
 
 
-def _blank_wall(rng: np.random.Generator) -> Example:
+def _cached(seed: int, times: tuple[int, int]) -> Path:
+    path = CACHE / f"{seed}_{times[0]}.npz"
+    if not path.exists():
+        scene = random_scene(seed, SHAPE)
+        arrays = {"frames": [Image.fromarray(scene.frame(k)).convert("L") for k in times]}
+        if times[0] == 0:
+            truth = scene.truth(0)
+            arrays |= {"truth": truth.vectors, "occluded": truth.occluded}
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.savez(path, **arrays)
+    return path
+
+
+def _blank_wall(rng: np.random.Generator, noise: float = 1) -> Example:
     """Nothing but a sensor's noise, on even or gently shaded light: nothing moves."""
     rows, columns = np.indices(SHAPE) / SHAPE[1] - rng.random((2, 1, 1))
-    light = 150 - rng.choice([0, 0, 10, 60]) * (rows**2 + columns**2)
-    wall = Example("blank", light, light, np.zeros((*SHAPE, 2)), np.zeros(SHAPE, bool))
-    return saved(noisy(wall, rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8])))
+    light = 150 - noise * rng.choice([0, 0, 10, 60]) * (rows**2 + columns**2)
+    wall = _still("blank", light, light)
+    return saved(noisy(wall, noise * rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8])))
+
+
+def _straight_edges(shift: np.ndarray, rng: np.random.Generator) -> Example:
+    """Parallel edges, which show only the motion across them."""
+    angle = rng.choice([0, np.pi / 2, *rng.uniform(0, np.pi, 3)])
+    normal = np.array([np.cos(angle), np.sin(angle)])
+    depth = np.stack(np.indices(SHAPE)[::-1], -1) @ normal
+    places = rng.uniform(depth.min(), depth.max(), int(log_uniform(1, 60, rng)))
+    steps, width = rng.normal(0, 1, len(places)), rng.uniform(0.6, 2)
+    along = np.arange(depth.min() - 99, depth.max() + 99, 0.1)
+    profile = np.tanh((along[:, None] - places) / width) @ steps
+    profile = 40 + 170 * (profile - profile.min()) / np.ptp(profile)
+    frames = (np.interp(depth - moved, along, profile) for moved in (0, shift @ normal))
+    return saved(noisy(_still("edges", *frames), rng.choice([0, 0.5, 1, 3]), rng))
+
+
+def _still(kind: str, first: np.ndarray, second: np.ndarray) -> Example:
+    return Example(kind, first, second, np.zeros((*SHAPE, 2)), np.zeros(SHAPE, bool))

@@ -70,9 +70,7 @@ def _step(loss, layers, state, batch, centre, spread, pace):
         hidden, output = layers
         units = jax.nn.relu((batch["cues"] - centre) / spread @ hidden[:-1] + hidden[-1])
         outputs = units @ output[:-1] + output[-1]
-        # Only the ratios of some outputs matter, so hold the first one's scale still.
-        drift = 1e-3 * outputs[..., 0].mean() ** 2 + 2e-5 * (outputs**2).mean()
-        return jax.vmap(loss)(outputs.clip(-30, 30), batch).mean() + drift
+        return loss(outputs.clip(-30, 30), batch) + 2e-5 * (outputs**2).mean()
 
     change, state = _OPTIMISER.update(jax.grad(total)(layers), state)
     return jax.tree.map(lambda layer, step: layer - pace * step, layers, change), state

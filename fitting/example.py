@@ -17,3 +17,5 @@ class Example(NamedTuple):
     second: np.ndarray
     truth: np.ndarray
     occluded: np.ndarray
+    earlier: tuple[np.ndarray, ...] = ()
+    """In a clip, the frames before the first."""

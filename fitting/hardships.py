@@ -6,6 +6,7 @@ Networks fitted without these learn that a match is either perfect or wrong.
 from __future__ import annotations
 
 import io
+from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
@@ -30,7 +31,7 @@ def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Ge
     """Lay a large deforming body, textured with `skin`, in front of the scene."""
     centre, radii = (
         rng.random(2) * SHAPE[::-1],
-        _log_uniform(25, 220, rng) * rng.uniform(0.6, 1.5, 2),
+        log_uniform(25, 220, rng) * rng.uniform(0.6, 1.5, 2),
     )
     depth = 1 - np.linalg.norm((_PLACES - centre) / radii, axis=-1)
     depth += 0.25 * _field(radii.mean(), rng) + 0.08 * _field(radii.mean() / 4, rng)
@@ -39,7 +40,7 @@ def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Ge
     source = _PLACES + shift
     earlier_cover = _sampled(cover, source, 1)
     shading = rng.uniform(30, 200) + 30 * _field(radii.mean(), rng) * rng.random()
-    body = shading + (skin - skin.mean()) * _log_uniform(0.15, 1.2, rng)
+    body = shading + (skin - skin.mean()) * log_uniform(0.15, 1.2, rng)
     blur = np.abs(shift.mean(axis=(0, 1)))[::-1] * rng.choice([0, 0.1]) * rng.random()
 
     def painted(frame, body, cover):
@@ -58,30 +59,50 @@ def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Ge
 
 def relit(example: Example, rng: np.random.Generator) -> Example:
     """Change the second frame's light and focus from place to place."""
-    gain = 1 + _log_uniform(0.01, 0.12, rng) * _field(_log_uniform(8, 120, rng), rng)
+    gain = 1 + log_uniform(0.01, 0.12, rng) * _field(log_uniform(8, 120, rng), rng)
     soft = ndimage.gaussian_filter(example.second, rng.uniform(0, 2.5, 2))
     share = np.clip(_field(150, rng), 0, 1)
     return example._replace(second=(example.second + (soft - example.second) * share) * gain)
 
 
+def jolted(example: Example, speed: float, rng: np.random.Generator) -> Example:
+    """Change the motion before the first frame by about `speed` px a frame."""
+    earlier, shift = [], np.zeros_like(_PLACES)
+    for frame in reversed(example.earlier):
+        shift = 2 * shift + _swirl(speed, rng, strain=rng.uniform(0, 0.02))
+        earlier.insert(0, _sampled(frame, _PLACES + shift, 3))
+    return example._replace(earlier=tuple(earlier))
+
+
 def noisy(example: Example, sigma: float, rng: np.random.Generator, grain: float = 0) -> Example:
     """Add sensor noise that is correlated over `grain` px."""
-    noise = ndimage.gaussian_filter(rng.normal(size=(2, *SHAPE)), (0, grain, grain))
-    noise *= sigma / noise.std()
-    return example._replace(first=example.first + noise[0], second=example.second + noise[1])
+
+    def spoil(frame):
+        noise = ndimage.gaussian_filter(rng.standard_normal(SHAPE, np.float32), grain)
+        return frame + noise * (sigma / noise.std())
+
+    return _each_frame(example, spoil)
 
 
 def saved(example: Example, quality: int | None = None) -> Example:
     """Round to 8 bits and, given a quality, pass through JPEG."""
-    frames = [np.clip(frame, 0, 255).round().astype(np.uint8) for frame in example[1:3]]
-    for k, frame in enumerate(frames if quality else []):
-        stream = io.BytesIO()
+
+    def save(frame):
+        frame, stream = np.clip(frame, 0, 255).round().astype(np.uint8), io.BytesIO()
+        if quality is None:
+            return frame
         Image.fromarray(frame).save(stream, "JPEG", quality=quality)
-        frames[k] = np.array(Image.open(stream))
-    return example._replace(first=frames[0], second=frames[1], truth=np.float32(example.truth))
+        return np.array(Image.open(stream))
+
+    return _each_frame(example, save)._replace(truth=np.float32(example.truth))
 
 
-def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
+def _each_frame(example: Example, change: Callable) -> Example:
+    *earlier, first, second = map(change, (*example.earlier, example.first, example.second))
+    return example._replace(first=first, second=second, earlier=tuple(earlier))
+
+
+def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
     return low * (high / low) ** rng.random()
 
 
@@ -91,11 +112,11 @@ def _field(size: float, rng: np.random.Generator) -> np.ndarray:
     return np.array(Image.fromarray(knots).resize(SHAPE[::-1], Image.Resampling.BICUBIC))
 
 
-def _swirl(speed: float, rng: np.random.Generator) -> np.ndarray:
+def _swirl(speed: float, rng: np.random.Generator, strain: float = 0.003) -> np.ndarray:
     shift = np.zeros_like(_PLACES) + np.float32(rng.normal(0, speed * 0.7, 2))
     for size in (400, 120, 30):
-        strain = min(speed * rng.uniform(0, 0.003), rng.uniform(0.03, 0.12)) * (size / 400) ** 0.15
-        shift += np.stack([_field(size, rng), _field(size, rng)], -1) * (strain * size / 2)
+        slope = min(speed * rng.uniform(0, strain), rng.uniform(0.03, 0.12)) * (size / 400) ** 0.15
+        shift += np.stack([_field(size, rng), _field(size, rng)], -1) * (slope * size / 2)
     return shift
 
 

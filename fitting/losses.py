@@ -7,20 +7,51 @@ from __future__ import annotations
 
 import jax
 import jax.numpy as jnp
+import optax
 
+from sureflow.engine.fields.judge import LEAST_VARIANCE, SHAPES
 from sureflow.engine.propagate import ISOTROPY
+from sureflow.metrics import ellipse_radius
 
 _JACOBI_STEPS = 12  # about what the kernel's over-relaxed sweeps achieve
 
 
-def propagation_loss(outputs, sample):
+def propagation_loss(outputs, batch):
     """Endpoint error after one round of `engine.propagate`."""
-    return _error(propagated(outputs, sample), sample)
+    return _error(jax.vmap(propagated)(outputs, batch), batch) + _drift(outputs)
 
 
-def relaxation_loss(outputs, sample):
+def relaxation_loss(outputs, batch):
     """Endpoint error after `engine.relax`."""
-    return _error(relaxed(outputs, sample), sample)
+    return _error(jax.vmap(relaxed)(outputs, batch), batch) + _drift(outputs)
+
+
+def fusion_loss(outputs, batch):
+    """Endpoint error after `engine.tracking.fuse`."""
+    shares = 1 / (1 + jnp.exp2(outputs[..., None]))
+    moves = batch["moves"].reshape(*outputs.shape, 2)
+    return _error(batch["flow"] + (shares * moves).sum(-2), batch)
+
+
+def judgement_loss(outputs, batch):
+    """For `engine.fields.judge`: the size of ellipses that hold 90%, and two cross-entropies."""
+    amounts = jnp.exp2(outputs[..., 1 : SHAPES + 1])
+    circle, shapes = jnp.exp2(outputs[..., 0]) + LEAST_VARIANCE, batch["shapes"]
+    trace = circle + amounts.sum(-1)
+    xx = (circle / 2 + (amounts * shapes[..., 0::2]).sum(-1)) / trace + 5e-4
+    xy, yy = (amounts * shapes[..., 1::2]).sum(-1) / trace, 1.001 - xx
+    u, v, area = batch["miss"][..., 0], batch["miss"][..., 1], xx * yy - xy * xy
+    distance = (yy * u * u - 2 * xy * u * v + xx * v * v) / (area * trace * ellipse_radius() ** 2)
+    # The pinball loss for the 0.9 quantile of the distance's logarithm, with its corner rounded.
+    outside = jax.nn.softplus(4 * jnp.log(distance + 1e-6)) / 4
+    ellipse = jnp.log(trace) + jnp.log(area) / 2 + 10 * outside
+    marks = optax.sigmoid_binary_cross_entropy(outputs[..., SHAPES + 1 :], batch["marks"])
+    return 0.2 * ellipse.mean() + marks.sum(-1).mean()
+
+
+def _drift(outputs):
+    """Only the ratios of the precisions matter, so hold their scale still."""
+    return 1e-3 * outputs[..., 0].mean() ** 2
 
 
 def _error(flow, sample):

@@ -3,88 +3,121 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
+from scipy import ndimage
 
-from fitting.example import Example
+from fitting.example import SHAPE, Example
 from sureflow.engine import grid as planes
-from sureflow.engine.grid import MARGIN
+from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES, judge_cues
+from sureflow.engine.fields.supply import Fields
+from sureflow.engine.grid import MARGIN, Grid
 from sureflow.engine.presets import PRESETS
-from sureflow.engine.relax import node_cues, tie
-from sureflow.engine.weigh import cell_cues, weigh
+from sureflow.engine.relax import NODE_CUES, node_cues, tie
+from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES, fuse, fuse_cues
+from sureflow.engine.tracking.track import Track
+from sureflow.engine.weigh import CELL_CUES, cell_cues, weigh
 from sureflow.engine.weights import Weights
-from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
 from sureflow.jit import kernel
 from sureflow.threads import run
 
 # One network's view of a grid: (rows, columns, ...) arrays by name.
 Sample: TypeAlias = dict[str, np.ndarray]
+# Runs an example, and yields each network that was used with its sample.
+Watcher: TypeAlias = Callable[[Example, Track], Iterator[tuple[object, Sample]]]
 
-_CROP = (48, 96)  # cells
 ERROR_FLOOR = 0.04  # px: easier scenes than this count no more
+_CROP = (48, 96)  # cells
 _PRESET_TURNS = ("balanced", "fast", "balanced", "accurate", "balanced")
 
 
 def record(
-    examples: list[Example], weights: Weights, rng: np.random.Generator
+    watch: Watcher, examples: list[Example], weights: Weights, rng: np.random.Generator
 ) -> dict[str, list[Sample]]:
     """Samples for each network by name, from scenes that take turns with the presets."""
-    spaces = {
-        name: Workspace(examples[0].first.shape, preset, 1, False, weights)
-        for name, preset in PRESETS.items()
-    }
+    tracks = {name: Track(SHAPE, preset, 1, False, weights) for name, preset in PRESETS.items()}
     names = {id(network): name for name, network in weights.networks.items()}
     samples = defaultdict(list)
     for example in examples:
-        for network, sample in _watch(example, spaces[rng.choice(_PRESET_TURNS)]):
-            samples[names[id(network)]].append(cropped(sample, rng))
+        for network, sample in watch(example, tracks[rng.choice(_PRESET_TURNS)]):
+            samples[names[id(network)]].append(_cropped(sample, rng))
     return samples
 
 
-def _watch(example: Example, space: Workspace) -> Iterator[tuple[object, Sample]]:
-    vectors = np.empty_like(example.truth)
-    steps = iter(space.steps(as_pair(example.first, example.second), vectors))
+def watch_solving(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
+    """The networks of `weigh` and `tie`."""
+    steps = iter(track.steps(as_pair(example.first, example.second), np.empty_like(example.truth)))
     for step in steps:
         run([step], 1)
         if step[0] is weigh:
-            _, level, features, grid, _, scratch, network = step
-            cues = np.empty((grid.planes.shape[1], *scratch.shape[1:]), np.float32)
-            _all_cell_cues(level, features, grid, cues)
+            level, features, grid = step[1:4]
+            cues = _cues(_cell_rows, grid, CELL_CUES, level, features, grid)
+            sample = {"cues": cues, "slope": grid.read(planes.SLOPE, 4).copy()}
         elif step[0] is tie:
-            _, grid, scratch, network = step
-            level = space.levels[space.detail_level]
-            cues = np.empty((grid.planes.shape[1], *scratch.shape[1:]), np.float32)
-            _all_node_cues(grid, cues)
+            level, grid = track.levels[track.detail_level], track.nodes
+            sample = {"cues": _cues(_node_rows, grid, NODE_CUES, grid)}
         else:
             continue
-        shrink = example.first.shape[1] // level.width
-        sample = {
-            "cues": cues[..., MARGIN : MARGIN + grid.columns].transpose(0, 2, 1),
+        sample |= {
             "flow": grid.read(planes.FLOW, 2).copy(),
             "mean": grid.read(planes.MEAN, 2).copy(),
             "shape": grid.read(planes.SHAPE, 2).copy(),
             "usable": grid.read(planes.USABLE).copy(),
-            "truth": at_centres(example.truth, grid.step * shrink) / shrink,
         }
-        if step[0] is weigh:
-            sample["slope"] = grid.read(planes.SLOPE, 4).copy()
         run([next(steps)], 1)
-        # Dividing by the scene's error makes the loss a ratio, so that no hard scene dominates.
-        error = np.linalg.norm(grid.read(planes.FLOW, 2) - sample["truth"], axis=-1).mean()
-        sample["weight"] = np.full_like(sample["usable"], 1 / (error + ERROR_FLOOR))
-        yield network, sample
+        yield step[-1], sample | _target(example, grid, SHAPE[1] // level.width)
 
 
-def at_centres(vectors: np.ndarray, size: int) -> np.ndarray:
-    """The flow at the centres of cells of `size` px, never a mixture of two surfaces."""
-    before, after = (vectors[at::size, at::size] for at in (size // 2 - 1, size // 2))
-    return np.where(np.abs(after - before).sum(-1, keepdims=True) < 1, (before + after) / 2, after)
+def watch_fusing(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
+    """The network of `fuse`, on the last pair of a clip."""
+    track.tone, vectors = None, np.empty_like(example.truth)
+    for k, frames in enumerate(pairwise((*example.earlier, example.first))):
+        run(track.next_steps(as_pair(*frames), vectors, 1.0 if k else None), 1)
+    steps = track.next_steps(as_pair(example.first, example.second), vectors, 1.0)
+    at, nodes = [step[0] for step in steps].index(fuse), track.nodes
+    run(steps[:at], 1)
+    cues = _cues(_fuse_rows, nodes, FUSE_CUES + 2 * MOVES, nodes, track.memory)
+    sample = {"cues": cues[..., :FUSE_CUES], "moves": cues[..., FUSE_CUES:]}
+    target = _target(example, nodes, track.node_size // nodes.step)
+    yield steps[at][-1], sample | target | {"flow": nodes.read(planes.FLOW, 2)}
 
 
-def cropped(sample: Sample, rng: np.random.Generator) -> Sample:
+def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
+    """The network of `judge`. Each node answers for one of its pixels."""
+    vectors = np.empty_like(example.truth)
+    run(track.steps(as_pair(example.first, example.second), vectors), 1)
+    fields, size = Fields(track, None), track.node_size
+    arguments = fields.level, fields.evidence, *fields.signs()
+    cues = _cues(_judge_rows, track.nodes, JUDGE_CUES + 2 * SHAPES, *arguments)
+    rows, columns = np.indices(cues.shape[:2])
+    pixels = rows * size + columns % size, columns * size + (rows + columns // size) % size
+    steps = sum(np.abs(np.diff(example.truth, axis=k, append=np.nan)).sum(-1) > 1 for k in (0, 1))
+    bordering = ndimage.maximum_filter(steps > 0, 2 * size + 3)
+    sample = {
+        "cues": cues[..., :JUDGE_CUES],
+        "shapes": cues[..., JUDGE_CUES:],
+        "miss": (vectors - example.truth)[pixels] * track.nodes.step / size,
+        "marks": np.stack([example.occluded[pixels], bordering[pixels]], -1),
+    }
+    yield fields.network, sample
+
+
+def _target(example: Example, grid: Grid, shrink: int) -> Sample:
+    """The truth at the cells' centres, never a mixture of two surfaces, and the loss's weight."""
+    size = grid.step * shrink
+    before, after = (example.truth[at::size, at::size] for at in (size // 2 - 1, size // 2))
+    alike = np.abs(after - before).sum(-1, keepdims=True) < 1
+    truth = np.where(alike, (before + after) / 2, after) / shrink
+    # Dividing by the scene's error makes the loss a ratio, so that no hard scene dominates.
+    error = np.linalg.norm(grid.read(planes.FLOW, 2) - truth, axis=-1).mean()
+    return {"truth": truth, "weight": np.full_like(truth[..., :1], 1 / (error + ERROR_FLOOR))}
+
+
+def _cropped(sample: Sample, rng: np.random.Generator) -> Sample:
     """A random part, no larger than a batch needs."""
     spare = np.maximum(np.subtract(sample["cues"].shape[:2], _CROP), 0)
     top, left = np.clip(rng.integers(-spare // 4, spare * 5 // 4 + 1), 0, spare)
@@ -92,13 +125,31 @@ def cropped(sample: Sample, rng: np.random.Generator) -> Sample:
     return {name: np.array(values[part], np.float32, order="C") for name, values in sample.items()}
 
 
+def _cues(fill: Callable, grid: Grid, count: int, *arguments: object) -> np.ndarray:
+    cues = np.empty((grid.planes.shape[1], count, grid.planes.shape[3]), np.float32)
+    fill(*arguments, cues)
+    return cues[..., MARGIN : MARGIN + grid.columns].transpose(0, 2, 1)
+
+
 @kernel
-def _all_cell_cues(level, features, grid, cues):
+def _cell_rows(level, features, grid, cues):
     for y in range(len(cues)):
         cell_cues(level, features, grid, 0, y, cues[y])
 
 
 @kernel
-def _all_node_cues(grid, cues):
+def _node_rows(grid, cues):
     for y in range(len(cues)):
         node_cues(grid, y, cues[y])
+
+
+@kernel
+def _fuse_rows(grid, memory, cues):
+    for y in range(len(cues)):
+        fuse_cues(grid, memory, y, cues[y])
+
+
+@kernel
+def _judge_rows(level, evidence, signs, averages, cues):
+    for y in range(len(cues)):
+        judge_cues(level, evidence, signs, averages, y, cues[y])

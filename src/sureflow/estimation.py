@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from sureflow.engine.presets import find_preset
 from sureflow.engine.solve import solve
 from sureflow.errors import InputError
 from sureflow.flow import Flow
@@ -55,7 +56,7 @@ def estimate(
     pair = as_pair(first, second, mask)
     threads = thread_count(threads, pair.shape[0] * pair.shape[1])
     if method is None:
-        return solve(pair, "balanced" if preset is None else preset, threads)
+        return solve(pair, find_preset(preset), threads)
     if preset is not None:
         raise InputError("give a preset or a method, not both")
     from sureflow import methods  # presets need not wait for it to load

@@ -30,17 +30,37 @@ class FramePair(NamedTuple):
         return self.first.shape[0], self.first.shape[1]
 
 
+class Frame(NamedTuple):
+    """One checked frame, and the pixels that can be used in it; None if all can."""
+
+    pixels: NDArray[Any]
+    valid: Bools | None
+
+
 def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
     """Check two frames. `mask`, NaN, infinity and masked arrays all end up in `valid`."""
-    one, other = as_image(first, "first frame"), as_image(second, "second frame")
-    if one.shape != other.shape:
+    one, other = as_frame(first, "first frame", mask), as_frame(second, "second frame")
+    if one.pixels.shape != other.pixels.shape:
         raise InputError(f"the frames differ in shape: {np.shape(first)} and {np.shape(second)}")
-    parts = [usable(first, one), usable(second, other), _as_mask(mask, one.shape[:2])]
-    masks = [part for part in parts if part is not None]
-    valid = np.logical_and.reduce(masks) if masks else None
+    return paired(one, other)
+
+
+def as_frame(
+    given: ArrayLike, name: str, mask: ArrayLike | None = None, copy: bool = False
+) -> Frame:
+    """Check one frame. With `copy`, the result shares no memory with it."""
+    image = as_image(given, name)
+    valid = _both(usable(given, image), _as_mask(mask, image.shape[:2]))
+    return Frame(image.copy() if copy else image, valid)
+
+
+def paired(one: Frame, other: Frame) -> FramePair:
+    """Two frames of one shape as a pair."""
+    valid = _both(one.valid, other.valid)
     if valid is None or valid.all():
-        return FramePair(_frozen(one), _frozen(other), None)
-    return FramePair(_frozen(_covered(one, valid)), _frozen(_covered(other, valid)), valid)
+        return FramePair(_frozen(one.pixels), _frozen(other.pixels), None)
+    first, second = (_frozen(_covered(frame.pixels, valid)) for frame in (one, other))
+    return FramePair(first, second, valid.copy())
 
 
 def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
@@ -81,6 +101,10 @@ def usable(given: ArrayLike, image: NDArray[Any]) -> Bools | None:
         return None
     pixels: Bools = np.logical_and.reduce(np.moveaxis(good[..., :3], -1, 0))
     return pixels
+
+
+def _both(one: Bools | None, other: Bools | None) -> Bools | None:
+    return one if other is None else other if one is None else one & other
 
 
 def _kernel_type(dtype: np.dtype[Any]) -> type:

@@ -12,6 +12,7 @@ from sureflow.engine.grid import (
     MATCH,
     MATCH_CUES,
     MEAN,
+    RING,
     ROUND_TRIP,
     SLOPE,
     Grid,
@@ -31,7 +32,6 @@ from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands_of
 
 _BAND = 4  # rows of cells
-_RING = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1), (-1, 1), (1, -1))
 
 
 @kernel
@@ -71,7 +71,7 @@ def _votes(cells: Floats, y: int, x: int, radius: np.int64) -> tuple[Lanes, Lane
     ux, vx = load_vector(cells, y, SLOPE, x)
     uy, vy = load_vector(cells, y, SLOPE + 2, x)
     close = rough = full(16, np.float32)
-    for across, along in _RING:
+    for across, along in RING:
         right, down = across * radius, along * radius
         their_u, their_v = load_vector(cells, row_within(cells, y + down), MEAN, x + right)
         distance = abs(their_u - u - ux * (4 * right) - uy * (4 * down))

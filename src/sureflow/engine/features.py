@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from sureflow.engine.grid import MARGIN, column_numbers
+from sureflow.engine.grid import MARGIN, REACH, column_numbers, patch_offsets
 from sureflow.imaging.level import BORDER, Bytes, Level
 from sureflow.jit import inline, kernel
 from sureflow.simd import Lanes, cast, clamp, lane_numbers, load, patch_differences, store, view
 from sureflow.threads import Crew, band_rows, bands_of
 
-REACH = 8  # px beyond the frame that have features
 _BAND = 32
 
 
@@ -21,11 +20,11 @@ def features_shape(level: Level) -> tuple[int, int, int]:
 
 
 @kernel
-def describe(crew: Crew, level: Level, features: Bytes, knee: int) -> None:
+def describe(crew: Crew, level: Level, features: Bytes, first_side: int, knee: int) -> None:
     """Fill `features` from Sobel gradients, eight times as steep below `knee` as above."""
     rows = level.height + 2 * REACH
     for band in bands_of(crew, rows, _BAND):
-        for side in range(2):
+        for side in range(first_side, 2):
             image = level.pixels[side]
             for row in band_rows(band, rows, _BAND):
                 y = row + BORDER - REACH
@@ -50,21 +49,15 @@ def _compress(gradient: Lanes, knee: int) -> Lanes:
 
 
 @inline
-def patch_offsets(level: Level, side: int, left: Lanes, top: Lanes) -> Lanes:
-    """Where patches start in the features' memory, once moved to where features exist."""
-    _, rows, pitch = level.pixels.shape
-    x = cast(clamp(left, -REACH, level.width), np.int32)
-    y = cast(clamp(top, -REACH, level.height), np.int32)
-    return (y * pitch + x + ((side * rows + BORDER) * pitch + BORDER)) * 2
-
-
-@inline
 def shift_cost(
     level: Level, features: Bytes, side: int, y: int, x: int, u: Lanes, v: Lanes
 ) -> Lanes:
-    """The sum of differences over the 8x8 patches of a group of 4 px cells, at whole shifts."""
-    left, top = column_numbers(x) * 4 - 2, 4 * y - 2
+    """The sum of differences over the 8x8 patches of a group of 4 px cells, at whole shifts.
+
+    Every second row is enough, since each feature spans three.
+    """
+    left, top = column_numbers(x) * 4 - 2, 4 * y - 2 + (y & 1)
     first = ((side * features.shape[1] + BORDER + top) * level.pixels.shape[2] + BORDER - 2) * 2
     ours = lane_numbers() * 8 + (first + 8 * (x - MARGIN))
-    theirs = patch_offsets(level, 1 - side, left + u, v + top)
-    return cast(patch_differences(features, ours, theirs, features.shape[2], 8, 16), np.float32)
+    theirs = 2 * patch_offsets(level, 1 - side, left + u, v + top)
+    return cast(patch_differences(features, ours, theirs, 2 * features.shape[2], 4, 16), np.float32)

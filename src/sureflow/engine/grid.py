@@ -11,11 +11,24 @@ from typing import NamedTuple
 import numpy as np
 
 from sureflow.flow import Floats
-from sureflow.imaging.level import Level, aligned
+from sureflow.imaging.level import BORDER, Level, aligned
 from sureflow.jit import inline
-from sureflow.simd import LANES, Lanes, cast, full, interleave, lane_numbers, load, minimum, store
+from sureflow.simd import (
+    LANES,
+    Lanes,
+    cast,
+    clamp,
+    full,
+    interleave,
+    lane_numbers,
+    load,
+    minimum,
+    store,
+)
 
 MARGIN = 8  # cells
+REACH = 8  # px beyond the frame that a patch may lie
+RING = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1), (-1, 1), (1, -1))  # right, down
 
 # Planes of every grid. A vector takes two in a row, and lengths are in the pixels of its level.
 # They are NumPy integers because Numba compiles a helper once more for each plain constant.
@@ -32,16 +45,17 @@ DOWN = np.int64(12)  # ...and to the one below
 NODE_PLANES = 13
 
 # Further planes of the cells that search.
-MASS = np.int64(13)  # all the trust that reached the cell
-DISCORD = np.int64(14)  # how far those measurements lay from the flow before them
+MASS = np.int64(13)  # all the precision that reached the cell...
+SUPPORT = np.int64(14)  # ...and the share of it that came from measurements
 SLOPE = np.int64(15)  # du/dx, dv/dx, du/dy, dv/dy
 HOLD = np.int64(19)  # precision of the estimate so far
 MATCH = np.int64(20)  # the best whole-pixel shift
 INHERITED = np.int64(22)  # the coarser level's measurement
 COST = np.int64(24)  # the match's sum of differences
-ROUND_TRIP = np.int64(25)  # the first of the cues that `cluster` gathers
+PAST = np.int64(25)  # in a clip, the last flow, carried along with the motion
+ROUND_TRIP = np.int64(27)  # the first of the cues that `cluster` gathers
 MATCH_CUES = 13
-CELL_PLANES = 25 + MATCH_CUES
+CELL_PLANES = 27 + MATCH_CUES
 
 
 class Grid(NamedTuple):
@@ -91,6 +105,15 @@ def room(level: Level, x: Lanes, y: Lanes) -> Lanes:
 
 
 @inline
+def patch_offsets(level: Level, side: int, left: Lanes, top: Lanes) -> Lanes:
+    """Where patches of up to 8x8 px start in the level's memory, once moved to within reach."""
+    _, rows, pitch = level.pixels.shape
+    x = cast(clamp(left, -REACH, level.width), np.int32)
+    y = cast(clamp(top, -REACH, level.height), np.int32)
+    return y * pitch + x + ((side * rows + BORDER) * pitch + BORDER)
+
+
+@inline
 def load_vector(planes: Floats, y: int, plane: np.int64, x: int) -> tuple[Lanes, Lanes]:
     return load(planes, (y, plane, x)), load(planes, (y, plane + 1, x))
 
@@ -114,6 +137,17 @@ def seal(planes: Floats, y: int, first: np.int64, last: np.int64, columns: int) 
 def row_within(planes: Floats, y: int) -> int:
     """The nearest row that exists."""
     return min(max(y, 0), len(planes) - 1)
+
+
+@inline
+def ring_mean(planes: Floats, y: int, plane: int, x: int, radius: int) -> Lanes:
+    """The mean of eight cells `radius` away, which is at most MARGIN."""
+    above, below = row_within(planes, y - radius), row_within(planes, y + radius)
+    total = load(planes, (above, plane, x)) + load(planes, (below, plane, x))
+    for column in (x - radius, x + radius):
+        total += load(planes, (above, plane, column)) + load(planes, (below, plane, column))
+        total += load(planes, (y, plane, column))
+    return total * 0.125
 
 
 @inline

@@ -25,6 +25,7 @@ from sureflow.engine.grid import (
     centres,
     groups,
     load_vector,
+    patch_offsets,
     room,
     seal,
     store_vector,
@@ -79,9 +80,7 @@ def measure(
                     u, v = load_vector(cells, y, start, x)
                     u, v = rint(u), rint(v)
                     centre_x, centre_y = centres(grid, y, x)
-                    left = cast(clamp(centre_x + u - 2.5, -8, level.width), np.int32)
-                    top = cast(clamp(centre_y + v - 2.5, -8, level.height), np.int32)
-                    landing = (top + BORDER) * theirs.shape[1] + (left + BORDER)
+                    landing = patch_offsets(level, 0, centre_x + u - 2.5, centre_y + v - 2.5)
                     corner = BORDER + grid.step // 2 - 3
                     row, column = corner + y * grid.step, corner + (x - MARGIN) * grid.step
                     sums = _sum_lines(ours, row, column, grid.step, theirs, landing)

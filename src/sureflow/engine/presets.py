@@ -57,8 +57,9 @@ PRESETS: dict[PresetName, Preset] = {
 }
 
 
-def find_preset(name: PresetName) -> Preset:
-    """The preset of that name."""
+def find_preset(name: PresetName | None) -> Preset:
+    """The preset of that name, or the default."""
+    name = "balanced" if name is None else name
     if not isinstance(name, str) or name not in PRESETS:
         raise InputError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
     return PRESETS[name]

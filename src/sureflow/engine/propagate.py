@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from sureflow.engine.diffuse import TILE, offer, spread_columns, spread_row
 from sureflow.engine.grid import (
-    DISCORD,
+    SUPPORT,
     FLOW,
     HOLD,
     MASS,
@@ -25,7 +25,7 @@ from sureflow.engine.grid import (
 )
 from sureflow.flow import Floats
 from sureflow.jit import inline, kernel
-from sureflow.simd import LANES, Lanes, join, load, minimum, store
+from sureflow.simd import LANES, Lanes, join, load, store
 from sureflow.threads import Crew, band_rows, bands_of, member
 
 ISOTROPY = 0.01  # share of a measurement's precision that also holds along an edge
@@ -34,7 +34,7 @@ _BAND = 8  # rows of cells
 
 @kernel
 def propagate(crew: Crew, grid: Grid, sides: int, sums: Floats, lines: Floats) -> None:
-    """Update the planes FLOW, MASS and DISCORD."""
+    """Update the planes FLOW, MASS and SUPPORT."""
     rows, line = grid.planes.shape[1], lines[member(crew)]
     for band in bands_of(crew, rows, _BAND):
         for side in range(sides):
@@ -51,7 +51,7 @@ def propagate(crew: Crew, grid: Grid, sides: int, sums: Floats, lines: Floats) -
                 for x in groups(grid.columns):
                     _solve(load(sums, (side, x // LANES - 1, y, 0), TILE), cells, y, x)
                 seal(cells, y, FLOW, FLOW + 1, grid.columns)
-                seal(cells, y, MASS, DISCORD, grid.columns)
+                seal(cells, y, MASS, SUPPORT, grid.columns)
 
 
 @inline
@@ -65,10 +65,7 @@ def _information(cells: Floats, y: int, x: int) -> Lanes:
     xy = shape_xy * trust
     pull_u, pull_v = xx * mean_u + xy * mean_v + hold * u, xy * mean_u + yy * mean_v + hold * v
     mass = xx + yy + 2 * hold
-    discord = minimum(abs(mean_u - u) + abs(mean_v - v), 3) * trust
-    return join(
-        xx + hold, xy, yy + hold, pull_u, pull_v, mass * column_numbers(x), mass * y, discord
-    )
+    return join(xx + hold, xy, yy + hold, pull_u, pull_v, mass * column_numbers(x), mass * y, trust)
 
 
 @inline
@@ -88,4 +85,4 @@ def _solve(total: Lanes, cells: Floats, y: int, x: int) -> None:
     v = (xx * pull_v - xy * pull_u) * inverse + vx * right + vy * down
     store_vector(cells, y, FLOW, x, u, v)
     store(cells, (y, MASS, x), mass)
-    store(cells, (y, DISCORD, x), total[56:] * per_mass)
+    store(cells, (y, SUPPORT, x), total[56:] * per_mass)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sureflow.engine.features import patch_offsets
 from sureflow.engine.grid import (
     FLOW,
     GREY,
@@ -16,13 +15,14 @@ from sureflow.engine.grid import (
     centres,
     groups,
     interpolated,
+    patch_offsets,
     repeated,
     seal,
     store_vector,
 )
 from sureflow.engine.measure import centre_grey
 from sureflow.flow import Floats
-from sureflow.imaging.level import BORDER, Bytes, Level
+from sureflow.imaging.level import BORDER, Level
 from sureflow.jit import inline, kernel
 from sureflow.simd import Lanes, anywhere, cast, full, minimum, patch_differences, rint, where
 from sureflow.simd.rough import rough_log2
@@ -55,9 +55,7 @@ class SharpenWeights(NamedTuple):
 
 
 @kernel
-def sharpen(
-    crew: Crew, level: Level, features: Bytes, parent: Grid, grid: Grid, weights: SharpenWeights
-) -> None:
+def sharpen(crew: Crew, level: Level, parent: Grid, grid: Grid, weights: SharpenWeights) -> None:
     """Fill the FLOW plane of `grid`, which is twice as dense as `parent`."""
     scale = 2 * grid.step / parent.step
     cells, nodes = parent.planes[0], grid.planes[0]
@@ -69,9 +67,7 @@ def sharpen(
                 spread = _spread(cells, y, FLOW, x) + _spread(cells, y, FLOW + 1, x)
                 near = spread * scale > weights.jump
                 if anywhere(near):
-                    side_u, side_v = _choose(
-                        level, features, cells, scale, grid, y, x, u, v, weights
-                    )
+                    side_u, side_v = _choose(level, cells, scale, grid, y, x, u, v, weights)
                     u, v = where(near, side_u, u), where(near, side_v, v)
                 store_vector(nodes, y, FLOW, x, u, v)
             seal(nodes, y, FLOW, FLOW + 1, grid.columns)
@@ -86,7 +82,6 @@ def _spread(cells: Floats, y: int, plane: np.int64, x: int) -> Lanes:
 @inline
 def _choose(
     level: Level,
-    features: Bytes,
     cells: Floats,
     scale: float,
     grid: Grid,
@@ -98,8 +93,7 @@ def _choose(
 ) -> tuple[Lanes, Lanes]:
     """The best of (u, v) and the nearby cells' vectors, for a group's 4x4 patches."""
     centre_x, centre_y = centres(grid, y, x)
-    left, top, corner = centre_x - 1.5, centre_y - 1.5, BORDER + grid.step // 2 - 1
-    ours = patch_offsets(level, 0, left, top)
+    corner = BORDER + grid.step // 2 - 1
     row, column = corner + y * grid.step, corner + (x - MARGIN) * grid.step
     grey = centre_grey(level.pixels[0], row, column, grid.step)
     best_u, best_v, best = u, v, full(np.inf, np.float32)
@@ -108,8 +102,7 @@ def _choose(
         if k >= 0:
             u = repeated(cells, y + down, FLOW, x + right) * scale
             v = repeated(cells, y + down, FLOW + 1, x + right) * scale
-        theirs = patch_offsets(level, 1, left + rint(u), top + rint(v))
-        sums = cast(patch_differences(features, ours, theirs, features.shape[2], 4, 8), np.float32)
+        sums = node_cost(level, centre_x, centre_y, u, v)
         cost = rough_log2(minimum(sums, weights.hidden) + weights.floor)
         cost += (
             rough_log2(abs(repeated(cells, y + down, GREY, x + right) - grey) + 4) * weights.grey
@@ -120,3 +113,13 @@ def _choose(
         best_u, best_v = where(cost < best, u, best_u), where(cost < best, v, best_v)
         best = minimum(cost, best)
     return best_u, best_v
+
+
+@inline
+def node_cost(level: Level, centre_x: Lanes, centre_y: Lanes, u: Lanes, v: Lanes) -> Lanes:
+    """The sum of differences in grey over 4x4 px. Gradients would straddle the boundary."""
+    left, top = centre_x - 1.5, centre_y - 1.5
+    ours = patch_offsets(level, 0, left, top)
+    theirs = patch_offsets(level, 1, left + rint(u), top + rint(v))
+    sums = patch_differences(level.pixels, ours, theirs, level.pixels.shape[2], 4, 4)
+    return cast(sums, np.float32)

@@ -98,10 +98,10 @@ def _snap_square(
             )
             grey = cast(join(rows[0], rows[1]), np.float32)
             votes = (
-                _vote(grey - greys[0]) * (1 - beside) * (1 - below),
-                _vote(grey - greys[1]) * beside * (1 - below),
-                _vote(grey - greys[2]) * (1 - beside) * below,
-                _vote(grey - greys[3]) * beside * below,
+                vote(grey - greys[0]) * (1 - beside) * (1 - below),
+                vote(grey - greys[1]) * beside * (1 - below),
+                vote(grey - greys[2]) * (1 - beside) * below,
+                vote(grey - greys[3]) * beside * below,
             )
             u = v = least = full(np.inf, np.float32)
             for k in range(4):
@@ -126,5 +126,6 @@ def _corners(nodes: Floats, y: int, plane: np.int64, x: int) -> Lanes:
 
 
 @inline
-def _vote(contrast: Lanes) -> Lanes:
+def vote(contrast: Lanes) -> Lanes:
+    """The weight of a node for a pixel that differs from it by so many grey levels."""
     return 1 / (contrast * contrast + _GREY_SPREAD**2)

@@ -6,12 +6,12 @@ import threading
 
 import numpy as np
 
-from sureflow.engine.presets import find_preset
+from sureflow.engine.fields.supply import Fields
+from sureflow.engine.presets import Preset
 from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
-from sureflow.presets import PresetName
 from sureflow.threads import run
 
 # Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
@@ -20,14 +20,14 @@ _KEPT_PIXELS = 9_000_000  # up to 4K
 _idle = threading.local()
 
 
-def solve(pair: FramePair, preset: PresetName, threads: int) -> Flow:
+def solve(pair: FramePair, preset: Preset, threads: int) -> Flow:
     """The flow between a checked pair of frames."""
-    key = pair.shape, find_preset(preset), threads, pair.valid is not None
+    key = pair.shape, preset, threads, pair.valid is not None
     idle = vars(_idle).setdefault("workspaces", {})
     workspace = idle.pop(key, None) or Workspace(*key, fitted_weights())
     vectors = np.empty((*pair.shape, 2), np.float32)
     run(workspace.steps(pair, vectors), threads)
-    flow = Flow.deferred(vectors, {"valid": pair.valid}.get)
+    flow = Flow.deferred(vectors, Fields(workspace, pair.valid))
     if vectors.size <= 2 * _KEPT_PIXELS:
         idle[key] = workspace
         if len(idle) > _KEPT:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sureflow.engine.cues import log_across, log_contrast, log_jump, log_length
 from sureflow.engine.features import shift_cost
 from sureflow.engine.grid import (
-    DISCORD,
+    SUPPORT,
     DOWN,
     FLOW,
     HOLD,
@@ -75,7 +75,7 @@ def cell_cues(level: Level, features: Bytes, grid: Grid, side: int, y: int, cues
             rough_log2(shift_cost(level, features, side, y, x, rint(u), rint(v)) + 16),
             clamp(room(level, centre_x + u, centre_y + v), -4, 4),
             rough_log2(load(cells, (y, MASS, x)) + 1e-6),
-            load(cells, (y, DISCORD, x)),
+            rough_log2(load(cells, (y, SUPPORT, x)) + 1e-3),
             around * 0.25,
             *_toward(cells, y, x, y, x + 1),
             *_toward(cells, y, x, below, x),

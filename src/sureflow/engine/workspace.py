@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from sureflow.flow import Floats
 from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
 from sureflow.imaging.pyramid import load_coverage, load_frames, new_pyramid
+from sureflow.imaging.tone import Tone, choose_tones
 from sureflow.threads import Step
 
 _CELL = 4  # px
@@ -39,7 +41,7 @@ class Workspace:
     def __init__(
         self, shape: tuple[int, int], preset: Preset, threads: int, masked: bool, weights: Weights
     ) -> None:
-        self.preset, self.threads, self.weights = preset, threads, weights
+        self.threads, self.weights = threads, weights
         count = _level_count(shape)
         # A frame too small for the preset's levels is solved at its own size.
         skipped = max(preset.search_level - max(count - 2, 0), 0)
@@ -49,7 +51,7 @@ class Workspace:
         self.coverage = new_pyramid(shape, count + SHRINK) if masked else None
         self.features = {
             k: aligned(features_shape(self.levels[k]), np.uint8)
-            for k in range(self.detail_level, count)
+            for k in range(self.search_level, count)
         }
         self.grids = {
             k: new_grid(self.levels[k], _CELL, CELL_PLANES, sides=2)
@@ -61,25 +63,39 @@ class Workspace:
         self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
         self.node_size = step << self.detail_level  # in the frames' own pixels
 
-        self.solving: list[Step] = []
-        for k in reversed(range(self.search_level, count)):
-            self.solving += self._solve_level(k)
-        self.solving += self._refine()
+        self.solving = self.plan(preset)
 
     def steps(self, pair: FramePair, vectors: Floats) -> list[Step]:
         """The steps that write the flow between `pair` into `vectors`."""
-        steps = load_frames(pair, self.levels)
+        return [*self.load(pair, choose_tones(pair)), *self.solving, *self.write(vectors)]
+
+    def load(self, pair: FramePair, tones: tuple[Tone, Tone]) -> list[Step]:
+        """From frames to their pyramid and features."""
+        steps = load_frames(pair, self.levels, tones)
         if pair.valid is not None and self.coverage is not None:
             steps += load_coverage(pair.valid, self.coverage)
+        return steps + self.describe(first_side=0)
+
+    def describe(self, first_side: int) -> list[Step]:
+        knee = round(self.weights.constants["features"]["knee"])
+        return [
+            (describe, self.levels[k], out, first_side, knee) for k, out in self.features.items()
+        ]
+
+    def plan(self, preset: Preset) -> list[Step]:
+        """From the features to the nodes' flow, coarse to fine."""
+        levels = (self._solve_level(k, preset) for k in reversed(self.features))
+        return [*chain.from_iterable(levels), *self._refine(preset)]
+
+    def write(self, vectors: Floats) -> list[Step]:
+        """From the nodes to the pixels."""
         size, nodes = self.node_size, self.nodes
         return [
-            *steps,
-            *self.solving,
             expansion(nodes, size, FLOW, size / nodes.step, vectors, self.threads),
             (snap, self.levels[0], nodes, size, vectors.reshape(len(vectors), -1)),
         ]
 
-    def _solve_level(self, k: int) -> Iterator[Step]:
+    def _solve_level(self, k: int, preset: Preset) -> Iterator[Step]:
         """Search both ways, then measure and propagate: at the finest level, only forwards."""
         level, features, grid = self.levels[k], self.features[k], self.grids[k]
         constants, networks = self.weights.constants, self.weights.networks
@@ -87,39 +103,32 @@ class Workspace:
         sums = aligned(sums_shape(sides, rows, grid.columns))
         lines = aligned((self.threads, *line_shape(rows, grid.columns)))
         cues = aligned((self.threads, CELL_CUES, grid.planes.shape[3]))
-        sweeps = self.preset.sweeps[min(k - self.search_level, len(self.preset.sweeps) - 1)]
+        sweeps = preset.sweeps[min(k - self.search_level, len(preset.sweeps) - 1)]
 
-        yield self._describe(k)
         yield inherit, self.grids[k + 1], grid
         for sweep, particles in enumerate(TOP_SWEEPS if level is self.levels[-1] else sweeps):
             table = np.array(particles, np.int64)
             yield search, level, features, grid, table, sweep, SearchWeights(**constants["search"])
         yield from self._measure(k, grid, sides, MATCH, "measure_cells")
         yield cluster, level, features, grid, sides
-        for turn in range(self.preset.rounds):
+        for turn in range(preset.rounds):
             network = networks["later_rounds" if turn else "first_round"]
             yield weigh, level, features, grid, sides, cues, network
             yield propagate, grid, sides, sums, lines
         if k > self.search_level:
             yield fit_slopes, grid, sums, lines, SlopeWeights(**constants["slopes"])
 
-    def _refine(self) -> Iterator[Step]:
+    def _refine(self, preset: Preset) -> Iterator[Step]:
         """Split the finest cells into nodes, and settle those on the detail level's pixels."""
         k, nodes = self.detail_level, self.nodes
         cues = aligned((self.threads, NODE_CUES, nodes.planes.shape[3]))
-        if k < self.search_level:
-            yield self._describe(k)
         cells, weights = self.grids[self.search_level], self.weights.constants["sharpen"]
-        yield sharpen, self.levels[k], self.features[k], cells, nodes, SharpenWeights(**weights)
-        for _ in range(self.preset.refinements):
+        yield sharpen, self.levels[k], cells, nodes, SharpenWeights(**weights)
+        for _ in range(preset.refinements):
             yield median, nodes
             yield from self._measure(k, nodes, 1, FLOW, "measure_nodes")
             yield tie, nodes, cues, self.weights.networks[f"nodes_{nodes.step}px"]
-            yield relax, nodes, self.preset.relaxations
-
-    def _describe(self, k: int) -> Step:
-        knee = round(self.weights.constants["features"]["knee"])
-        return describe, self.levels[k], self.features[k], knee
+            yield relax, nodes, preset.relaxations
 
     def _measure(
         self, k: int, grid: Grid, sides: int, start: np.int64, name: str

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sureflow.flow import Bools
 from sureflow.frames import FramePair
@@ -24,16 +26,22 @@ def new_pyramid(shape: tuple[int, int], count: int) -> list[Level]:
     return [new_level(-(-shape[0] >> k), -(-shape[1] >> k)) for k in range(count)]
 
 
-def load_frames(pair: FramePair, levels: list[Level]) -> list[Step]:
+def load_frames(
+    pair: FramePair, levels: list[Level], tones: tuple[Tone, Tone] | None = None
+) -> list[Step]:
     """The steps that fill a pyramid. Pixels that are not valid get their surroundings' grey."""
-    finest = levels[0]
-    steps: list[Step] = [
-        (quantise, frame.reshape(finest.height, -1), tone, finest, side)
-        for side, (frame, tone) in enumerate(zip(pair[:2], choose_tones(pair), strict=True))
+    tones = tones or choose_tones(pair)
+    steps = [
+        _quantising(frame, tones[side], levels[0], side) for side, frame in enumerate(pair[:2])
     ]
     if pair.valid is not None:
-        steps += fill_holes(finest, pair.valid)
-    return steps + _halvings(levels)
+        steps += fill_holes(levels[0], pair.valid)
+    return steps + _halvings(levels, first_side=0)
+
+
+def load_second(frame: NDArray[Any], tone: Tone, levels: list[Level]) -> list[Step]:
+    """The steps that fill side 1 of a pyramid alone."""
+    return [_quantising(frame, tone, levels[0], 1), *_halvings(levels, first_side=1)]
 
 
 def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
@@ -41,18 +49,23 @@ def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
     rows = valid.view(np.uint8)
     rows.flags.writeable = False
     tone = Tone(centre=0.0, scale=1.0, levels=255.0, base=0.0, bends=False)
-    return [*((quantise, rows, tone, levels[0], side) for side in (0, 1)), *_halvings(levels)]
+    sides = [_quantising(rows, tone, levels[0], side) for side in (0, 1)]
+    return sides + _halvings(levels, first_side=0)
 
 
-def _halvings(levels: list[Level]) -> list[Step]:
-    return [(halve, fine, coarse) for fine, coarse in pairwise(levels)]
+def _quantising(frame: NDArray[Any], tone: Tone, level: Level, side: int) -> Step:
+    return quantise, frame.reshape(level.height, -1), tone, level, side
+
+
+def _halvings(levels: list[Level], first_side: int) -> list[Step]:
+    return [(halve, fine, coarse, first_side) for fine, coarse in pairwise(levels)]
 
 
 @kernel
-def halve(crew: Crew, fine: Level, coarse: Level) -> None:
+def halve(crew: Crew, fine: Level, coarse: Level, first_side: int) -> None:
     """Filter by (1, 3, 3, 1) / 8 each way and keep every second pixel."""
     for band in bands_of(crew, coarse.height, _BAND):
-        for side in range(2):
+        for side in range(first_side, 2):
             source, target = fine.pixels[side], coarse.pixels[side]
             for y in band_rows(band, coarse.height, _BAND):
                 top = BORDER + 2 * y - 1

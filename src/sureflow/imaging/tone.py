@@ -14,6 +14,8 @@ from sureflow.frames import FramePair
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 
 _SAMPLES = 512
+_CHANCE = 0.12  # of the spread: motion alone shifts the samples' quantiles by less than this
+_DRIFT = 12  # grey levels by which a kept curve may miss black or white
 _KNEE = 6.0  # the curve is straight out to this many times the spread of the middle 80%
 
 
@@ -55,6 +57,30 @@ def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
     return tone, tone._replace(centre=their_centre, scale=scale / gain)
 
 
+def continued(kept: Tone, first: Tone, second: Tone) -> Tone | None:
+    """The second frame's curve, if the first frame is to stay as the curve `kept` made it.
+
+    None if `kept` is far from the curve that this pair would choose for its first frame.
+    """
+    low, high = (_value_at(first, level) for level in (0, 255))
+    if max(abs(_level_at(kept, low)), abs(_level_at(kept, high) - 255)) > _DRIFT:
+        return None
+    gain = first.scale / second.scale
+    return kept._replace(
+        centre=second.centre + (kept.centre - first.centre) * gain, scale=kept.scale / gain
+    )
+
+
+def _level_at(tone: Tone, value: float) -> float:
+    return tone.base + tone.levels * _compress((value - tone.centre) * tone.scale)
+
+
+def _value_at(tone: Tone, level: float) -> float:
+    doublings, rest = divmod(abs(level - tone.base) / tone.levels, 1)
+    size = (1 + rest) * 2**doublings - 1
+    return tone.centre + math.copysign(size, level - tone.base) / tone.scale
+
+
 def _compress(value: float) -> float:
     mantissa, exponent = math.frexp(1 + abs(value))
     return math.copysign(exponent + 2 * mantissa - 2, value)
@@ -87,7 +113,8 @@ def _exposure(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[f
     misfits = np.abs([theirs - ours, (theirs - their_centre) - gain * (ours - centre)])
     misfits.sort()
     unchanged, changed = misfits[:, _SAMPLES // 2]
-    return (their_centre, gain) if changed < unchanged / 2 else (centre, 1.0)
+    exposed = changed < unchanged / 2 and unchanged > _CHANCE * spread
+    return (their_centre, gain) if exposed else (centre, 1.0)
 
 
 def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:

@@ -138,7 +138,8 @@ def _patch_differences(
     rows, width = (each.type.literal_value for each in size)
     steps = [builder.mul(emit.scalar(stride, types.intp), _intp(row)) for row in range(rows)]
     # LLVM finds the CPU's own instruction (psadbw, uabal) for 32 bytes at a time, but not for more.
-    wide, group = ir.VectorType(cgutils.int32_t, 32), 32 // width
+    wide = ir.VectorType(cgutils.int32_t, min(rows * width, 32))
+    group = wide.count // width
 
     def chunk(start: Any, row: int) -> Any:
         runs = [place.read(builder.add(start, step), width) for step in steps[row : row + group]]

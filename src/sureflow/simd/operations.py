@@ -55,7 +55,7 @@ def patch_differences(
     """The int32 sum of absolute differences between two patches of bytes, for each lane.
 
     `ours` and `theirs` are the patches' offsets in memory. A patch is `rows` runs of `width` bytes,
-    `stride` apart, and a multiple of 32 bytes in all.
+    `stride` apart, and 16 or a multiple of 32 bytes in all.
     """
     patch = (np.arange(rows)[:, None] * stride + np.arange(width)).ravel()
     one, other = (array.ravel()[at[:, None] + patch].astype(np.int32) for at in (ours, theirs))

@@ -1,0 +1,164 @@
+"""What is kept of a run, and the signs of trouble that are read from it at each node."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sureflow.engine import grid as planes
+from sureflow.engine.cues import log_across, log_length, patch_cues
+from sureflow.engine.grid import (
+    ENERGY,
+    FLOW,
+    MARGIN,
+    MEAN,
+    RESIDUAL,
+    SHAPE,
+    TRUST,
+    Grid,
+    column_numbers,
+    groups,
+    interpolated,
+    load_vector,
+    repeated,
+    row_within,
+    seal,
+)
+from sureflow.engine.snap import difference
+from sureflow.flow import Floats
+from sureflow.jit import inline, kernel
+from sureflow.simd import Lanes, cast, clamp, gather, load, store
+from sureflow.simd.rough import rough_log2
+from sureflow.threads import Crew, band_rows, bands, bands_of
+
+# What is kept of the finest cells: forwards, then the backward match.
+_FORWARD = [planes.MEAN, planes.MEAN + 1, planes.TRUST, planes.MASS, planes.SUPPORT]
+_BACKWARD = [planes.MATCH, planes.MATCH + 1]
+CELL_MEAN, CELL_TRUST, CELL_MASS, CELL_SUPPORT = (np.int64(k) for k in (0, 2, 3, 4))
+
+# The planes of signs. The first few are also averaged over the whole frame.
+SIGNS, WIDE_SIGNS = 7, 3
+STRUCTURE = np.int64(7)  # xx, xy, yy of the patch's gradients over its noise
+_CROWD = np.int64(10)  # on the second frame: how many nodes land here...
+_RIVALS = np.int64(11)  # ...and how well they match
+SIGN_PLANES = 12
+
+_BAND = 8  # rows of nodes
+
+
+class Evidence(NamedTuple):
+    """Copies, so that the workspace can move on to other frames."""
+
+    nodes: Grid
+    cells: Floats
+    backward: Grid
+
+
+def keep_evidence(nodes: Grid, cells: Grid) -> Evidence:
+    """Copy what the fields will need."""
+    return Evidence(
+        nodes._replace(planes=nodes.planes[:, :, : TRUST + 1].copy()),
+        cells.planes[0].take(_FORWARD, axis=1),
+        cells._replace(planes=cells.planes[1:].take(_BACKWARD, axis=2)),
+    )
+
+
+@kernel
+def read_signs(crew: Crew, evidence: Evidence, signs: Floats, arrivals: Floats) -> None:
+    """Fill `signs`. It starts as zeros, like `arrivals`, which is one plane over the cells."""
+    grid, rows = evidence.nodes, len(signs)
+    for task in bands(crew, 2):  # scattered sums have one order each, whatever the threads
+        if task == 0:
+            _land_nodes(grid, signs)
+        else:
+            _land_backward_cells(evidence.backward, arrivals)
+    for band in bands_of(crew, rows, _BAND):
+        for y in band_rows(band, rows, _BAND):
+            for x in groups(grid.columns):
+                found = _signs(evidence, signs, arrivals, y, x)
+                for k in range(len(found)):
+                    store(signs, (y, k, x), found[k])
+            seal(signs, y, np.int64(0), STRUCTURE + 2, grid.columns)
+
+
+@inline
+def _signs(
+    evidence: Evidence, signs: Floats, arrivals: Floats, y: int, x: int
+) -> tuple[Lanes, ...]:
+    grid, cells, backward = evidence
+    nodes, scale = grid.planes[0], grid.step / 2  # the nodes' pixels in one of the cells'
+    u, v = load_vector(nodes, y, FLOW, x)
+    mean_u, mean_v = load_vector(nodes, y, MEAN, x)
+    energy, residual, _ = patch_cues(nodes, y, x)
+    column, row = column_numbers(x) + u * (1 / grid.step), v * (1 / grid.step) + y
+
+    at_cell = _offsets(backward.planes[0], backward.columns, column * 0.5 - 0.25, row * 0.5 - 0.25)
+    back_u = gather(backward.planes, (0, 0, 0, MARGIN), at_cell) * scale
+    back_v = gather(backward.planes, (0, 0, 1, MARGIN), at_cell) * scale
+    at_node = _offsets(signs, grid.columns, column, row)
+    right_u, right_v = difference(nodes, y, x, np.int64(1), np.int64(0))
+    down_u, down_v = difference(nodes, y, x, np.int64(0), np.int64(1))
+    cell_u, cell_v = repeated(cells, y, CELL_MEAN, x), repeated(cells, y, CELL_MEAN + 1, x)
+
+    own_energy, own_residual = load(nodes, (y, ENERGY, x)), load(nodes, (y, RESIDUAL, x))
+    rivals = gather(signs, (0, _RIVALS, MARGIN), at_node) + 0.02
+    xx, xy = load_vector(nodes, y, SHAPE, x)
+    strength = own_energy / (own_residual + own_energy * 0.02 + 0.1)
+    return (
+        residual - energy + 0.25 * log_across(nodes, y, x, mean_u - u, mean_v - v),
+        rough_log2((u + back_u) * (u + back_u) + (v + back_v) * (v + back_v) + 1),
+        log_length(cell_u * scale - u, cell_v * scale - v),
+        log_length(abs(right_u) + abs(down_u), abs(right_v) + abs(down_v)),
+        rough_log2(load(nodes, (y, TRUST, x)) + 1e-3),
+        rough_log2(gather(signs, (0, _CROWD, MARGIN), at_node) + 0.1)
+        + 0.3 * rough_log2(rivals / (own_energy / (own_energy + 8 * own_residual + 0.1) + 0.02)),
+        rough_log2(interpolated(arrivals, y, np.int64(0), x) + 0.1),
+        xx * strength,
+        xy * strength,
+        (1 - xx) * strength,
+    )
+
+
+@inline
+def _offsets(cells: Floats, columns: int, column: Lanes, row: Lanes) -> Lanes:
+    """Where the nearest cells lie in memory."""
+    across = cast(clamp(column + 0.5, 0, columns - 1), np.int32)
+    return cast(clamp(row + 0.5, 0, len(cells) - 1), np.int32) * cells[0].size + across
+
+
+@inline
+def _land_nodes(grid: Grid, signs: Floats) -> None:
+    nodes, per_step = grid.planes[0], np.float32(1 / grid.step)
+    for y in range(len(nodes)):
+        for x in range(MARGIN, MARGIN + grid.columns):
+            energy = nodes[y, ENERGY, x]
+            quality = energy / (energy + np.float32(8) * nodes[y, RESIDUAL, x] + np.float32(0.1))
+            column, row = x + nodes[y, FLOW, x] * per_step, y + nodes[y, FLOW + 1, x] * per_step
+            _land(signs, _CROWD, grid.columns, column, row, np.float32(1))
+            _land(signs, _RIVALS, grid.columns, column, row, quality)
+
+
+@inline
+def _land_backward_cells(backward: Grid, arrivals: Floats) -> None:
+    """What no cell of the second frame leads back to is hidden in it."""
+    cells = backward.planes[0]
+    for y in range(len(cells)):
+        for x in range(MARGIN, MARGIN + backward.columns):
+            column, row = x + cells[y, 0, x] / backward.step, y + cells[y, 1, x] / backward.step
+            _land(arrivals, np.int64(0), backward.columns, column, row, np.float32(1))
+    for y in range(len(cells)):
+        seal(arrivals, y, np.int64(0), np.int64(0), backward.columns)
+
+
+@inline
+def _land(
+    cells: Floats, plane: np.int64, columns: int, x: float, y: float, amount: np.float32
+) -> None:
+    """Share `amount` among the four cells around a point, if that is in the frame."""
+    if MARGIN - 1 < x < MARGIN + columns and -1 < y < len(cells):
+        left, top = int(x), int(y + 1) - 1
+        for down in range(2):
+            row, share = row_within(cells, top + down), amount * (1 - abs(y - top - down))
+            cells[row, plane, left] += share * (left + 1 - x)
+            cells[row, plane, left + 1] += share * (x - left)

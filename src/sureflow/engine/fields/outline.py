@@ -1,0 +1,105 @@
+"""Draw thin boundaries: find where they cross between nodes, and join the crossings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sureflow.engine.fields.judge import BORDERING
+from sureflow.engine.grid import GREY, MARGIN, Grid, groups, row_within
+from sureflow.engine.snap import difference, step_between, vote
+from sureflow.flow import Bools, Floats
+from sureflow.imaging.level import Bytes
+from sureflow.jit import inline, kernel
+from sureflow.simd import LANES, Lanes, anywhere, full, load, maximum, store, where
+from sureflow.threads import Crew, band_rows, bands, bands_of
+
+_LEAST_STEP = 0.5  # px between two nodes; a step of 1 px may be shared by two gaps
+_LEAST_ODDS = -1.0
+_NONE = -1.0
+_BAND = 8  # rows of nodes
+
+
+@kernel
+def outline(
+    crew: Crew, image: Bytes, grid: Grid, verdict: Grid, size: int, crossings: Floats, out: Bools
+) -> None:
+    """Mark boundaries in `out`. `crossings` is scratch: two planes over the nodes."""
+    nodes, rows = grid.planes[0], len(crossings)
+    for band in bands_of(crew, rows, _BAND):
+        for y in band_rows(band, rows, _BAND):
+            for down in range(2):
+                store(crossings, (y, down, 0), full(_NONE, np.float32))
+                for x in groups(grid.columns):
+                    found = _crossed(
+                        nodes, verdict.planes[0], y, x, 1 - down, down, size / grid.step
+                    )
+                    store(crossings, (y, down, x), where(found, full(0, np.float32), _NONE))
+                    if anywhere(found):
+                        for at in range(x, min(x + LANES, MARGIN + grid.columns)):
+                            if crossings[y, down, at] == 0:
+                                crossings[y, down, at] = _place(image, nodes, y, at, down, size)
+                store(crossings, (y, down, MARGIN + grid.columns), full(_NONE, np.float32))
+    for _ in bands(crew, 1):  # lines from neighbouring squares share their end pixels
+        for y in range(-1, rows):
+            for x in range(MARGIN - 1, MARGIN + grid.columns):
+                _join(crossings, y, x, size, out)
+
+
+@inline
+def _crossed(
+    nodes: Floats, verdict: Floats, y: int, x: int, right: int, down: int, scale: float
+) -> Lanes:
+    """Whether the gap to the next node holds a step, and a larger one than the gaps beside it."""
+    before = _length(nodes, y - down, x - right, right, down)
+    own, after = _length(nodes, y, x, right, down), _length(nodes, y + down, x + right, right, down)
+    beyond = row_within(nodes, y + down)
+    odds = maximum(load(verdict, (y, BORDERING, x)), load(verdict, (beyond, BORDERING, x + right)))
+    steep = step_between(nodes, y, x, right, down) * scale > _LEAST_STEP
+    return steep & (own > before) & (own >= after) & (odds > _LEAST_ODDS)
+
+
+@inline
+def _length(nodes: Floats, y: int, x: int, right: int, down: int) -> Lanes:
+    du, dv = difference(nodes, y, x, right, down)
+    return abs(du) + abs(dv)
+
+
+@inline
+def _place(image: Bytes, nodes: Floats, y: int, x: int, down: int, size: int) -> int:
+    """How many pixels of the gap side with this node, by the vote that `snap` holds."""
+    grey, next_grey = nodes[y, GREY, x], nodes[row_within(nodes, y + down), GREY, x + 1 - down]
+    top, left, count = y * size + size // 2, (x - MARGIN) * size + size // 2, 0
+    for k in range(size):
+        row = min(top + k * down, image.shape[0] - 1)
+        pixel = np.float32(image[row, min(left + k * (1 - down), image.shape[1] - 1)])
+        count += vote(pixel - grey) * (size - k - 0.5) > vote(pixel - next_grey) * (k + 0.5)
+    return count
+
+
+@inline
+def _join(crossings: Floats, y: int, x: int, size: int, out: Bools) -> None:
+    """In the square right of and below a node, draw from each crossing to their middle."""
+    upper, lower, inner = row_within(crossings, y), row_within(crossings, y + 1), np.float32(size)
+    top, bottom = crossings[upper, 0, x], crossings[lower, 0, x]
+    left, right = crossings[upper, 1, x], crossings[upper, 1, x + 1]
+    if y < 0:
+        left = right = np.float32(_NONE)
+    if max(top, bottom, left, right) == _NONE:
+        return
+    edge = np.float32(0)
+    points = (top, edge), (bottom, inner), (edge, left), (inner, right)
+    count = middle_x = middle_y = 0.0
+    for point_x, point_y in points:
+        if min(point_x, point_y) >= 0:
+            count, middle_x, middle_y = count + 1, middle_x + point_x, middle_y + point_y
+    # A boundary marks the pixel before the step.
+    corner_x, corner_y = (x - MARGIN) * size + size // 2 - 1, y * size + size // 2 - 1
+    for point_x, point_y in points:
+        if min(point_x, point_y) >= 0:
+            across, along = middle_x / count - point_x, middle_y / count - point_y
+            steps = int(np.ceil(max(abs(across), abs(along))))
+            for k in range(steps + 1):
+                column = corner_x + int(point_x + across * k / max(steps, 1) + 0.5)
+                row = corner_y + int(point_y + along * k / max(steps, 1) + 0.5)
+                if 0 <= row < out.shape[0] and 0 <= column < out.shape[1]:
+                    out[row, column] = True

@@ -1,0 +1,116 @@
+"""Work out a flow's fields when they are first asked for."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sureflow.engine.cuts import spans_cut
+from sureflow.engine.expand import expansion
+from sureflow.engine.fields.evidence import SIGN_PLANES, WIDE_SIGNS, keep_evidence, read_signs
+from sureflow.engine.fields.judge import (
+    COVARIANCE,
+    HIDDEN,
+    JUDGE_CUES,
+    SHAPES,
+    TRACE,
+    VERDICT_PLANES,
+    judge,
+)
+from sureflow.engine.fields.outline import outline
+from sureflow.engine.grid import FLOW, MARGIN, Grid, new_grid
+from sureflow.engine.workspace import Workspace
+from sureflow.flow import Bools, Floats
+from sureflow.imaging.level import aligned
+from sureflow.threads import run
+
+_UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
+_HIDDEN_ODDS = -0.6  # a little below even, which misses fewer than it adds
+
+
+class Fields:
+    """Answers `Flow.deferred` for the pair that a workspace has just solved."""
+
+    def __init__(self, workspace: Workspace, valid: Bools | None) -> None:
+        self.valid, self.cut = valid, spans_cut(workspace)
+        self.evidence = keep_evidence(workspace.nodes, workspace.grids[workspace.search_level])
+        self.image = workspace.levels[0].frames[0].copy()
+        # Only the level's size is needed.
+        level = workspace.levels[workspace.detail_level]
+        self.level = level._replace(pixels=np.empty((0, 0, 0), np.uint8))
+        self.size, self.threads = workspace.node_size, workspace.threads
+        self.scale = self.size / workspace.nodes.step
+        self.network = workspace.weights.networks[f"judge_{self.size}px"]
+
+    def __call__(self, name: str) -> Any:
+        found = getattr(self, name)
+        return found() if callable(found) else found
+
+    def covariance(self) -> Floats:
+        covariance = self._expanded(COVARIANCE, self.scale**2, (2, 2))
+        return self._where_unknown(covariance, np.eye(2) * self._unknown_variance / 2)
+
+    def trace(self) -> Floats:
+        return self._where_unknown(self._expanded(TRACE, self.scale**2, ()), self._unknown_variance)
+
+    def boundaries(self) -> Bools:
+        nodes, marked = self.evidence.nodes, np.zeros(self.image.shape, bool)
+        crossings = aligned((nodes.planes.shape[1], 2, nodes.planes.shape[3]))
+        run(
+            [(outline, self.image, nodes, self._verdict, self.size, crossings, marked)],
+            self.threads,
+        )
+        return self._where_unknown(marked, False)
+
+    def occluded(self) -> Bools:
+        occluded = self._expanded(HIDDEN, 1.0, ()) > _HIDDEN_ODDS
+        flow = self.evidence.nodes.read(FLOW, 2) * self.scale
+        _mark_leaving(occluded, flow[..., 0], self.size)
+        _mark_leaving(occluded.T, flow[..., 1].T, self.size)
+        return self._where_unknown(occluded, bool(self.cut))
+
+    def signs(self) -> tuple[Floats, Floats]:
+        """The planes of signs, and their averages over the frame."""
+        nodes, cells = self.evidence.nodes, self.evidence.cells
+        signs = np.zeros((nodes.planes.shape[1], SIGN_PLANES, nodes.planes.shape[3]), np.float32)
+        arrivals = np.zeros((len(cells), 1, cells.shape[2]), np.float32)
+        run([(read_signs, self.evidence, signs, arrivals)], self.threads)
+        return signs, signs[:, :WIDE_SIGNS, MARGIN : MARGIN + nodes.columns].mean(axis=(0, 2))
+
+    @cached_property
+    def _verdict(self) -> Grid:
+        verdict = new_grid(self.level, self.evidence.nodes.step, VERDICT_PLANES)
+        cues = aligned((self.threads, JUDGE_CUES + 2 * SHAPES, verdict.planes.shape[3]))
+        step = judge, self.level, self.evidence, *self.signs(), verdict, cues, self.network
+        run([step], self.threads)
+        return verdict
+
+    @property
+    def _unknown_variance(self) -> float:
+        return max(_UNKNOWN * float(np.hypot(*self.image.shape)), 10.0) ** 2
+
+    def _where_unknown(self, field: NDArray[Any], value: ArrayLike) -> NDArray[Any]:
+        """Overwrite the pixels that were masked, or all of them at a scene cut."""
+        if self.cut:
+            field[:] = value
+        elif self.valid is not None:
+            field[~self.valid] = value
+        return field
+
+    def _expanded(self, first: np.int64, scale: float, axes: tuple[int, ...]) -> Floats:
+        out = np.empty(self.image.shape + axes, np.float32)
+        run([expansion(self._verdict, self.size, first, scale, out, self.threads)], self.threads)
+        return out
+
+
+def _mark_leaving(occluded: Bools, across: Floats, size: int) -> None:
+    """Mark the pixels that the nodes' flow along the rows carries out of the frame."""
+    height, width = occluded.shape
+    band = min(int(np.abs(across).max()) + 1, width)
+    for columns in (np.arange(band), np.arange(width - band, width)):
+        landing = columns + across[:, columns // size]
+        leaves = np.repeat((landing < -0.5) | (landing > width - 0.5), size, axis=0)
+        occluded[:, columns[0] : columns[-1] + 1] |= leaves[:height]

@@ -1,0 +1,87 @@
+"""Flow through a clip, one frame at a time."""
+
+from __future__ import annotations
+
+import math
+from numbers import Real
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sureflow.engine.presets import find_preset
+from sureflow.engine.tracking.follower import EngineFollower
+from sureflow.errors import InputError
+from sureflow.flow import Flow
+from sureflow.frames import Frame, as_frame, paired
+from sureflow.presets import PresetName
+from sureflow.threads import thread_count
+
+
+class Tracker:
+    """Estimates the flow from each frame of a clip to the next, and learns from the ones before.
+
+    Use one tracker for each clip, from one thread at a time.
+
+    Parameters
+    ----------
+    preset : {"fast", "balanced", "accurate"}, optional
+        How much time to spend; "balanced" by default.
+    mask : (H, W) array, optional
+        True where pixels are to be used, in every frame.
+    threads : int, optional
+        The most threads to use; all cores by default. The result does not depend on it.
+    """
+
+    def __init__(
+        self,
+        preset: PresetName | None = None,
+        *,
+        mask: ArrayLike | None = None,
+        threads: int | None = None,
+    ) -> None:
+        thread_count(threads, 1)
+        self._follower = EngineFollower(find_preset(preset))
+        self._mask, self._threads = None if mask is None else np.ma.copy(mask), threads
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the frames so far, so that another clip can start."""
+        self._last: Frame | None = None
+        self._time: float | None = None
+        self._follower.reset()
+
+    def update(self, frame: ArrayLike, time: float | None = None) -> Flow | None:
+        """Take the next frame.
+
+        Parameters
+        ----------
+        frame : (H, W), (H, W, 3) or (H, W, 4) array
+            As for `estimate`. It is copied, so its buffer can be used again.
+        time : float, optional
+            When it was taken, in any unit. Without times, frames are taken as evenly spaced. If
+            time does not advance, the earlier motion is forgotten.
+
+        Returns
+        -------
+        Flow or None
+            From the previous frame to this one, in pixels; None for the first frame.
+
+        Raises
+        ------
+        InputError
+            If the frame cannot be used or its size has changed. The tracker is then as it was.
+        """
+        if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
+            raise InputError(f"time must be a finite number or None, not {time!r}")
+        current, flow = as_frame(frame, "frame", self._mask, copy=True), None
+        if self._last is not None:
+            before, after = self._last.pixels.shape, current.pixels.shape
+            if before != after:
+                raise InputError(
+                    f"the frames changed shape from {before} to {after}; call reset() first"
+                )
+            interval = None if time is None or self._time is None else float(time) - self._time
+            threads = thread_count(self._threads, after[0] * after[1])
+            flow = self._follower.follow(paired(self._last, current), interval, threads)
+        self._last, self._time = current, None if time is None else float(time)
+        return flow
