@@ -157,6 +157,13 @@ def test_ome_calibration_prefers_the_times_that_were_measured(path):
     assert [frame.time for frame in sf.read_frames(path)] == [0, 1, 3, 4, 8]
 
 
+@pytest.mark.parametrize("modes", [("L", "RGB"), ("RGB", "L")])
+def test_grey_and_colour_files_come_as_the_first(tmp_path, clip, modes):
+    for name, mode in zip("ab", modes, strict=True):
+        Image.fromarray(clip[0]).convert(mode).save(tmp_path / f"{name}.png")
+    assert np.array_equal(*pixels(tmp_path))
+
+
 def test_a_folder_is_read_in_natural_order_without_its_stray_files(tmp_path):
     (folder := tmp_path / "shots [1]").mkdir()
     for number, frame in enumerate(STACK, 5):

@@ -12,13 +12,14 @@ from typing import Annotated
 
 import typer
 
-from sureflow.cli import convert, demo, evaluate, flow, inspect, reproduce, show
+from sureflow.cli import batch, convert, demo, evaluate, flow, inspect, reproduce, show
 from sureflow.cli.messages import examples, say, warn
 from sureflow.errors import SureflowError
 
 COMMANDS = {
     "demo": demo,
     "flow": flow,
+    "batch": batch,
     "show": show,
     "convert": convert,
     "eval": evaluate,

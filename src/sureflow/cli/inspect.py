@@ -7,7 +7,6 @@ import typer
 
 import sureflow as sf
 from sureflow.cli.messages import announcing_compilation, say
-from sureflow.io.files import by_suffix, writing
 
 EXAMPLES = ["inspect a.png b.png --at 64,48", "inspect a.png b.png --at 64,48 --picture pixel.svg"]
 
@@ -23,6 +22,8 @@ def command(
     radius: Annotated[int, typer.Option(metavar="PX", help="The longest displacement.")] = 3,
 ) -> None:
     """Draw one pixel's constraint lines and likelihood."""
+    from sureflow.io.files import by_suffix, writing
+
     try:
         x, y = map(int, at.split(","))
     except ValueError:

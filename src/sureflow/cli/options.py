@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Literal, TypeAlias, get_args
 
 import typer
@@ -28,6 +29,9 @@ Method = Annotated[
         metavar="NAME",
         help=f"A paper's algorithm, in place of a preset: {', '.join(get_args(MethodName))}.",
     ),
+]
+Mask = Annotated[
+    Path | None, typer.Option(help="An image: white where pixels are used, black elsewhere.")
 ]
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all cores")

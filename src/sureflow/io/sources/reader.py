@@ -140,7 +140,7 @@ def _chosen(
                     check_same_size(
                         f"frame {number} of {source.name}", pixels.shape, "the first", shape
                     )
-                    yield Frame(resized(pixels, selection), time, number)
+                    yield Frame(resized(_coloured_like(pixels, shape), selection), time, number)
                 passed = number + 1
     except FileError as error:
         if not passed:
@@ -148,6 +148,13 @@ def _chosen(
         stated = 0 if source.estimated else source.count or 0
         of_all = f" of {stated}" if stated > passed else ""
         raise FileError(f"{error}; read {passed}{of_all} frames") from error
+
+
+def _coloured_like(pixels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Programs that shrink images save those without colour as grey, even in a colour clip."""
+    if pixels.ndim == len(shape):
+        return pixels
+    return np.dstack(3 * [pixels]) if pixels.ndim == 2 else pixels.mean(axis=2).astype(pixels.dtype)
 
 
 def resized(pixels: NDArray[Any], selection: Selection) -> NDArray[Any]:

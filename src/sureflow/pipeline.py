@@ -1,0 +1,60 @@
+"""Decode, estimate and write at the same time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from typing import Any, TypeVar
+
+from sureflow.io import Frame, Frames
+
+T = TypeVar("T")
+
+
+def run(
+    frames: Frames, step: Callable[[Frame], T | None], sinks: Sequence[Callable[[T], object]]
+) -> None:
+    """Call `step` on each frame, and give each result that is not None to every sink, in order.
+
+    `step` runs on this thread. The next frame is read on another, and each sink has its own, one
+    result behind. An error in any of them, or Ctrl-C, is raised here once all have come to rest,
+    so no sink is interrupted, or called again after it failed.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(frames)
+        # A live frame that was read ahead would be stale by its turn.
+        arriving = frames if frames.live else stack.enter_context(closing(_read_ahead(frames)))
+        outlets = [stack.enter_context(closing(_Outlet(sink))) for sink in sinks]
+        for frame in arriving:
+            if (result := step(frame)) is not None:
+                for outlet in outlets:
+                    outlet.send(result)
+
+
+def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
+    with ThreadPoolExecutor(1, "sureflow-read") as reader:
+        coming = reader.submit(next, frames, None)
+        while frame := coming.result():
+            coming = reader.submit(next, frames, None)
+            yield frame
+
+
+class _Outlet:
+    """A sink on its own thread."""
+
+    def __init__(self, sink: Callable[[Any], object]) -> None:
+        self._sink, self._thread = sink, ThreadPoolExecutor(1, "sureflow-write")
+        self._last: Future[object] | None = None
+
+    def send(self, result: object) -> None:
+        self._wait()
+        self._last = self._thread.submit(self._sink, result)
+
+    def close(self) -> None:
+        with self._thread:
+            self._wait()
+
+    def _wait(self) -> None:
+        if self._last:
+            self._last.result()

@@ -1,0 +1,116 @@
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import sureflow as sf
+from sureflow.batch.cluster import local_client
+
+
+@pytest.fixture(autouse=True)
+def videos(folder, clip, write_video):
+    for name in ("a", "b"):
+        (folder / "in" / name).mkdir(parents=True)
+    write_video(Path("in/a/clip.mp4"), clip)
+    write_video(Path("in/a/clip.avi"), clip[:5], "mpeg4")
+    write_video(Path("in/b/clip.mp4"), clip[:7])
+    for stray in ("notes.txt", "._clip.mp4"):
+        Path("in/a", stray).write_text("stray")
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_client(2) as client:
+        yield client
+
+
+@pytest.fixture
+def batch(run, client):
+    """Run a batch on the cluster that the tests share."""
+    return lambda options="": run(f"batch in out --scheduler {client.scheduler.address} {options}")
+
+
+def statuses():
+    videos = json.loads(Path("out/sureflow-batch.json").read_text())["videos"]
+    return {name: video["status"] for name, video in videos.items()}
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_each_video_has_its_own_result_and_status(run, batch, clip, write_video, cut_off):
+    Path("in/broken.mp4").write_text("not a video")
+    cut_off(write_video(Path("in/short.mkv"), clip, g="1"))
+    outcome = batch()
+    assert (outcome.status, outcome.out.split(";")[0]) == (1, "3 ok, 1 partial, 1 failed")
+    assert "failed: broken.mp4: " in outcome.err
+    good = {"a/clip.avi": 4, "a/clip.mp4": 11, "b/clip.mp4": 6}
+    bad = {"broken.mp4": "failed", "short.mkv": "partial"}
+    assert statuses() == dict.fromkeys(good, "ok") | bad
+    assert {name: len(sf.open_flows(f"out/{name}.zarr")) for name in good} == good
+    assert sf.open_flows("out/short.mkv.zarr").complete is False
+    run("flow in/a/clip.mp4 -o alone.zarr")
+    assert np.array_equal(sf.open_flows("out/a/clip.mp4.zarr"), sf.open_flows("alone.zarr"))
+
+
+def test_a_second_run_does_only_what_is_new_or_changed(batch, clip, write_video):
+    assert batch("--format flo").status == 0
+    kept = Path("out/a/clip.mp4.flows/flow_000000.flo")
+    os.utime(kept, (1, 1))
+    write_video(Path("in/b/clip.mp4"), clip[:3])
+    write_video(Path("in/new.mov"), clip[:4])
+    assert batch("--format flo").out.startswith("4 ok")
+    assert kept.stat().st_mtime == 1
+    assert [len(sf.open_flows(f"out/{n}.flows")) for n in ("b/clip.mp4", "new.mov")] == [2, 3]
+
+
+def test_settings_are_never_mixed(batch):
+    assert batch("--match *.AVI").out.startswith("1 ok")
+    before = contents("out")
+    assert "made with preset balanced, not fast" in batch("--match *.mp4 --preset fast").err
+    assert contents("out") == before
+    Path("out/sureflow-batch.json").unlink()
+    assert "clip.avi.zarr was made with step 1, not 2" in batch("--step 2").err
+
+
+def test_a_killed_worker_and_the_number_of_workers_leave_no_trace(
+    run, batch, client, clip, write_video
+):
+    write_video(Path("in/long.mp4"), 20 * list(clip), preset="ultrafast")
+    workers = client.run(os.getpid)
+
+    def kill_mid_run():
+        while not Path("out/long.mp4.zarr/vectors/5.0.0.0").exists():
+            assert not running.done()
+            time.sleep(0.005)
+        busy = client.run(lambda dask_worker: len(dask_worker.state.executing))
+        for address in filter(busy.get, workers):
+            psutil.Process(workers[address]).kill()
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(batch)
+        kill_mid_run()
+    assert set(workers.values()) - set(client.run(os.getpid).values())
+    assert running.result().status == run("batch in calm --workers 1").status == 0
+    assert contents("out") == contents("calm")
+
+
+def test_the_cluster_listens_on_loopback_only(client):
+    processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+    sockets = [socket for process in processes for socket in process.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_batch_that_cannot_start_says_why(run, monkeypatch):
+    assert "holds no *.tif" in run("batch in out --match *.tif").err
+    assert "No such file" in run("batch nowhere out").err
+    monkeypatch.setattr("sureflow.batch.runner.find_spec", lambda name: None)
+    assert 'pip install ".[cluster]"' in run("batch in out").err
+    assert not Path("out").exists()

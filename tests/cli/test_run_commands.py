@@ -1,0 +1,150 @@
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import sureflow as sf
+from sureflow.synthetic import random_scene
+
+
+@pytest.fixture(autouse=True)
+def video(folder, clip, write_video):
+    stamps = [0, 100, 200, 300, 450, 550, 650, 750, 850, 950, 1050, 1150]
+    return write_video(folder / "clip.mp4", clip, times=stamps, faststart=True, g="1", crf="5")
+
+
+def motion(flow):
+    return np.median(flow.vectors[flow.valid], axis=0)
+
+
+def test_a_video_gives_what_the_tracker_gives(run):
+    outcome = run("flow clip.mp4 -o out.zarr --exact --sigma --preset fast")
+    assert outcome[:2] == (0, "wrote out.zarr (11 flows)\n")
+    stored, tracker = sf.open_flows("out.zarr"), sf.Tracker("fast")
+    frames = list(sf.read_frames("clip.mp4", grey=True))
+    flows = [tracker.update(frame.pixels, frame.time) for frame in frames][1:]
+    assert np.array_equal(stored, flows)
+    np.testing.assert_equal([flow.sigma for flow in stored], [flow.sigma for flow in flows])
+    assert stored.times.tolist() == [frame.time for frame in frames[:-1]]
+    assert (stored.complete, stored.settings["preset"]) == (True, "fast")
+
+
+def test_scene_cuts_are_stored(run, write_video):
+    one, other = (random_scene(seed, (240, 320)) for seed in (1, 2))
+    shots = [one.frame(0), one.frame(0), one.frame(1), other.frame(0), other.frame(1)]
+    write_video(Path("film.mkv"), shots, "ffv1")
+    assert run("flow film.mkv -o out.zarr").status == 0
+    assert sf.open_flows("out.zarr").cuts.tolist() == [False, False, True, False]
+
+
+def test_a_picture_keeps_the_timing_and_changes_no_result(run):
+    assert run("flow clip.mp4 -o plain.zarr").status == 0
+    assert run("flow clip.mp4 -o out.zarr --picture out.mp4 --view arrows").err == ""
+    assert np.array_equal(sf.open_flows("out.zarr"), sf.open_flows("plain.zarr"))
+    shown = [frame.time for frame in sf.read_frames("out.mp4")]
+    assert shown == pytest.approx(sf.open_flows("out.zarr").times)
+
+
+def test_a_picture_has_one_scale_even_if_the_clip_starts_slowly(run, clip):
+    stack = [np.roll(clip[0], shift, axis=1) for shift in np.cumsum([0, 1, 1, 1, 1, 4, 4, 4])]
+    tifffile.imwrite(
+        "stack.tif", np.array(stack), imagej=True, metadata={"axes": "TYX", "finterval": 60}
+    )
+    assert run("flow stack.tif --picture out.mp4").status == 0
+    shown = list(sf.read_frames("out.mp4"))
+    slow, fast = (255 - int(frame.pixels[160, 240, 1]) for frame in (shown[1], shown[-1]))
+    assert fast > 180
+    assert slow / fast == pytest.approx(1 / 4, abs=0.07)
+    assert np.abs(shown[1].pixels[-70:] - shown[-1].pixels[-70:].astype(int)).mean() < 1  # legend
+    assert shown[1].time == 1 / 25
+
+
+@pytest.mark.parametrize(("option", "ending"), [("", "flo"), ("--format kitti", "png")])
+def test_frames_are_chosen_resized_and_masked(run, option, ending):
+    Image.fromarray(np.arange(96) * np.ones((64, 1)) >= 20).save("mask.png")
+    choice = "--start 4 --end 9 --step 2 --resize 0.5 --mask mask.png"
+    assert run(f"flow clip.mp4 -o out {choice} {option}").status == 0
+    names = [f"flow_000004.{ending}", f"flow_000006.{ending}"]
+    assert sorted(path.name for path in Path("out").glob("flow*")) == names
+    flow = sf.open_flows("out")[1]
+    assert flow.valid[0].tolist() == 11 * [False] + 37 * [True]
+    assert motion(flow) == pytest.approx((2, 1), abs=0.2)
+
+
+def test_a_cut_off_video_keeps_its_flows_and_fails(run, video, cut_off):
+    outcome = run(f"flow {cut_off(video).name} -o out.zarr --picture out.mp4")
+    stored = sf.open_flows("out.zarr")
+    assert (outcome.status, stored.complete) == (1, False)
+    assert f"read {len(stored) + 1} of 12 frames" in outcome.err
+    assert f"({len(stored)} flows, incomplete)" in outcome.out
+    assert len(list(sf.read_frames("out.mp4"))) == len(stored) > 3
+
+
+def test_results_are_replaced_only_on_request_and_only_by_results(run):
+    run("flow clip.mp4 -o out.zarr --picture out.mp4 --end 3")
+    for target in ("-o out.zarr", "--picture out.mp4"):
+        assert "ask to overwrite" in run(f"flow clip.mp4 {target}").err
+    assert run("flow a.png -o out.zarr --picture out.mp4 --overwrite").status == 1
+    assert len(sf.open_flows("out.zarr")) == len(list(sf.read_frames("out.mp4"))) == 2
+    assert run("flow clip.mp4 -o out.zarr --picture out.mp4 --overwrite").status == 0
+    assert len(sf.open_flows("out.zarr")) == 11
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("clip.mp4 -o out.flo", 1, "needs a folder"),
+        ("clip.mp4 -o nowhere/out.zarr", 1, "not a folder"),
+        ("clip.mp4 -o . --overwrite", 1, "did not write"),
+        ("clip.mp4 -o out --sigma", 1, "for the zarr format"),
+        ("clip.mp4 --picture out.png", 1, "must end in .mp4"),
+        ("clip.mp4 --picture clip.mp4 --overwrite", 1, "overwrite the input"),
+        ("clip.mp4 -o out.zarr --start 50", 1, "needs two frames"),
+        ("clip.mp4 -o out.zarr --resize half", 2, "a factor such as 0.5"),
+        ("clip.mp4 -o out.zarr --resize 99999x99999", 1, "over the limit"),
+        ("a.png -o out.zarr", 1, "needs two frames"),
+        ("truth.flo -o out.zarr", 1, "not a video"),
+        ("a.png b.png -o out.flo --step 2", 2, "do not apply to two images"),
+    ],
+)
+def test_a_refusal_is_one_line_and_writes_nothing(run, folder, arguments, status, cause):
+    before = set(folder.iterdir())
+    outcome = run(f"flow {arguments}")
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (status, "", 1)
+    assert cause in outcome.err
+    assert set(folder.iterdir()) == before
+
+
+def test_a_camera_runs_until_its_end_frame(run, paced_camera):
+    run("flow clip.mp4 -o warm.zarr")
+    assert run(f"flow {paced_camera} -o out.zarr --picture out.mp4 --end 60").status == 0
+    stored = sf.open_flows("out.zarr")
+    assert stored.times == pytest.approx(stored.numbers / 100)
+    assert stored.times[-1] + stored.intervals[-1] == pytest.approx(0.59)
+
+
+def test_the_progress_bar_shows_only_on_a_terminal(run, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    shown = run("flow clip.mp4 -o out.zarr").err
+    assert all(part in shown for part in ("11/11", "a second", "left"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_keeps_what_was_done(clip, write_video):
+    write_video(Path("long.mp4"), 300 * list(clip), preset="ultrafast")
+    command = ["flow", "long.mp4", "-o", "out.zarr", "--picture", "out.mp4", "--scale", "3"]
+    with subprocess.Popen([sys.executable, "-m", "sureflow", *command]) as process:
+        while process.poll() is None and not Path("out.zarr/vectors/3.0.0.0").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+    stored = sf.open_flows("out.zarr")
+    assert (process.returncode, stored.complete) == (130, False)
+    assert len(stored) >= len(list(sf.read_frames("out.mp4"))) > 2
+    assert motion(stored[0]) == pytest.approx((2, 1), abs=0.2)
