@@ -12,6 +12,10 @@ from .analysis.compose import follow_points as follow_points
 from .analysis.compose import resize_flow as resize_flow
 from .analysis.derivatives import divergence as divergence
 from .analysis.derivatives import vorticity as vorticity
+from .analysis.objects.tracker import MovingObject as MovingObject
+from .analysis.objects.tracker import ObjectTracker as ObjectTracker
+from .analysis.objects.tracker import Scene as Scene
+from .analysis.potential import MotionPotential as MotionPotential
 from .analysis.regions import Measurement as Measurement
 from .analysis.regions import Velocity as Velocity
 from .analysis.regions import measure_regions as measure_regions

@@ -129,7 +129,9 @@ def mean_fit(samples: Samples, name: ModelName) -> Fit | None:
     return Fit(model, parameters, samples, scatter, np.ones(samples.count, bool), *solved)
 
 
-def correlated_errors(jacobian: Doubles, residuals: Doubles, samples: Samples) -> Errors:
+def correlated_errors(
+    jacobian: Doubles, residuals: Doubles, samples: Samples, patch: float = _PATCH
+) -> Errors:
     """The errors of a least-squares solution, from its (N, K, P) Jacobian and (N, K) residuals.
 
     Neighbouring vectors share their errors, so the count of samples says little. This pools two
@@ -148,7 +150,7 @@ def correlated_errors(jacobian: Doubles, residuals: Doubles, samples: Samples) -
     shares = np.trace(information, axis1=1, axis2=2) / np.trace(whole)
     freedom = 1 / (shares**2).sum() - 1
     jackknife = shifts.T @ shifts * freedom / (freedom + 1)
-    sharing = np.clip((_PATCH / samples.step) ** 2, 1, samples.count)
+    sharing = np.clip((patch / samples.step) ** 2, 1, samples.count)
     pooled = _PRIOR_BLOCKS * sharing * _inverse(whole) + freedom * jackknife
     return Errors(pooled / (_PRIOR_BLOCKS + freedom), _PRIOR_BLOCKS + freedom)
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from sureflow.analysis.fitting import Errors, Fit, mean_fit
-from sureflow.analysis.samples import Doubles, positive, sample
+from sureflow.analysis.fitting import Errors, mean_fit
+from sureflow.analysis.samples import Doubles, Samples, positive, sample
 from sureflow.errors import InputError
 from sureflow.flow import FlowLike, as_flow
 
@@ -73,21 +73,27 @@ def measure_regions(
     for number, window in enumerate(ndimage.find_objects(numbers), 1):
         region = (numbers[window] == number) & flow.valid[window]
         samples = sample(flow, _SAMPLES, region, window)
-        # A plane's value at the centroid is the mean, however unevenly the weights lie.
-        fit = None if flow.cut else mean_fit(samples, "affine") or mean_fit(samples, "translation")
-        measurements.append(Measurement(names[number - 1], int(region.sum()), velocity(fit, gains)))
+        velocity = Velocity() if flow.cut else _mean_velocity(samples, gains)
+        measurements.append(Measurement(names[number - 1], int(region.sum()), velocity))
     return measurements
 
 
-def velocity(fit: Fit | None, gains: Doubles) -> Velocity:
-    """The velocity at a fit's centre, with its x and y multiplied by `gains`."""
-    if fit is None:
-        return Velocity()
-    (u, v), (covariance, freedom) = fit.parameters[:2] * gains, fit.errors()
+def as_velocity(vector: Doubles, errors: Errors) -> Velocity:
+    """A vector with its 2x2 errors, as a velocity."""
+    u, v = vector.tolist()
     heading = math.atan2(v, u)
-    axes = np.array([[1, 0], [0, 1], [math.cos(heading), math.sin(heading)]]) * gains
-    margins = Errors(axes @ covariance[:2, :2] @ axes.T, freedom).margin()
-    return Velocity(float(u), float(v), math.hypot(u, v), *margins.tolist())
+    axes = np.array([[1, 0], [0, 1], [math.cos(heading), math.sin(heading)]])
+    margins = Errors(axes @ errors.covariance @ axes.T, errors.freedom).margin()
+    return Velocity(u, v, math.hypot(u, v), *margins.tolist())
+
+
+def _mean_velocity(samples: Samples, gains: Doubles) -> Velocity:
+    # A plane's value at the centroid is the mean, however unevenly the weights lie.
+    if (fit := mean_fit(samples, "affine") or mean_fit(samples, "translation")) is None:
+        return Velocity()
+    covariance, freedom = fit.errors()
+    errors = Errors(covariance[:2, :2] * np.outer(gains, gains), freedom)
+    return as_velocity(fit.parameters[:2] * gains, errors)
 
 
 def _numbered(labels: ArrayLike, shape: tuple[int, int]) -> tuple[list[int], NDArray[np.intp]]:

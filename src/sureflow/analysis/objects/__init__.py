@@ -1,0 +1,1 @@
+"""Moving objects: motion finds them, appearance outlines them, and tracks name them."""

@@ -1,0 +1,103 @@
+"""Zelek's motion potential: flow summed over time, with its direction."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureflow.errors import InputError
+from sureflow.flow import Bools, Floats, FlowLike, as_flow
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+class MotionPotential:
+    """How far each surface has lately gone: a waving tree cancels, and a slow walker adds up.
+
+    The sums travel with the surfaces, so a small object keeps its own.
+
+    Parameters
+    ----------
+    memory : float
+        The frames over which a step fades to about a third. A steady speed tends to a potential
+        of `memory` times that speed; a sway never exceeds its own full width.
+    """
+
+    def __init__(self, memory: float = 50) -> None:
+        if not memory >= 1:
+            raise InputError(f"memory must be at least 1 frame, not {memory!r}")
+        self.memory, self._count = memory, 0
+        self._sums = np.zeros((3, 0, 0), np.float32)
+        self._sources = np.zeros((0, 0), np.intp)
+
+    @property
+    def displacement(self) -> Floats:
+        """float32 (H, W, 2): the sum of the vectors."""
+        return np.moveaxis(self._sums[:2], 0, -1)
+
+    @property
+    def path(self) -> Floats:
+        """float32 (H, W): the sum of their lengths, which equals the potential on a straight way."""
+        path: Floats = self._sums[2]
+        return path
+
+    def update(self, flow: FlowLike, camera: FlowLike | None = None) -> Floats:
+        """Add a clip's next flow, and return the potential: float32 (H, W) in px, on its grid.
+
+        `camera` is the part of the flow that is not to count, such as `CameraMotion.vectors`.
+        A scene cut starts the sums again, as does a vector that is not valid for its own pixel.
+        """
+        flow = as_flow(flow)
+        own, known = flow.vectors, flow.valid & (not flow.cut)
+        if camera is not None:
+            if (camera := as_flow(camera)).shape != flow.shape:
+                raise InputError(f"the camera's flow has shape {camera.shape}, not {flow.shape}")
+            own, known = own - camera.vectors, known & camera.valid
+        return self.add(np.moveaxis(flow.vectors, -1, 0), np.moveaxis(own, -1, 0), known)
+
+    def add(self, moved: Floats, own: Floats, known: Bools) -> Floats:
+        """As `update`, unchecked, for (2, H, W) planes: how pixels moved, and what to add."""
+        if not self._count:
+            self._sums = np.zeros((3, *known.shape), np.float32)
+        if known.shape != self._sums.shape[1:]:
+            raise InputError(f"the flows differ in shape: {self._sums.shape[1:]} and {known.shape}")
+        self._count += 1
+        self._sources, inside = sources(moved, self._count)
+        sums = self.carried(self._sums) * np.float32(1 - 1 / self.memory)
+        sums[:2] += own
+        sums[2] += lengths(own)
+        self._sums = sums * (known & inside)
+        return lengths(self._sums[:2])
+
+    def carried(self, planes: NDArray[Any]) -> NDArray[Any]:
+        """Move (..., H, W) planes as the last flow moved the sums."""
+        return planes.reshape(*planes.shape[:-2], -1).take(self._sources, axis=-1)
+
+    def forget(self, where: Bools) -> None:
+        """Start the sums again at these pixels."""
+        self._sums = self._sums * ~where
+
+
+def sources(moved: Floats, count: int) -> tuple[NDArray[np.intp], Bools]:
+    """The flat index of the pixel that each came from, and whether that lies in the frame.
+
+    Interpolating in every frame would smear a small object away. So this rounds, at a threshold
+    that changes with `count` in such a way that the steps add up to the motion.
+    """
+    height, width = moved.shape[1:]
+    y, x = np.indices((height, width), np.float32, sparse=True)
+    offset = np.float32(0.05 + 0.9 * (count * _GOLDEN % 1))  # noise alone moves nothing
+    from_x, from_y = np.floor(x + offset - moved[0]), np.floor(y + offset - moved[1])
+    column, row = np.clip(from_x, 0, width - 1), np.clip(from_y, 0, height - 1)
+    return row.astype(np.intp) * width + column.astype(np.intp), (column == from_x) & (
+        row == from_y
+    )
+
+
+def lengths(planes: Floats) -> Floats:
+    """Of (2, ...) vectors; several times as quick as `np.hypot`."""
+    found: Floats = np.sqrt(planes[0] ** 2 + planes[1] ** 2)
+    return found
