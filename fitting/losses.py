@@ -71,7 +71,7 @@ def propagated(outputs, sample):
     along_rows = _diffused(own.swapaxes(0, 1), right.swapaxes(0, 1)).swapaxes(0, 1)
     total = _diffused(along_rows, down)
     total /= _trace(total)
-    away, slope = 4 * (place - total[..., 5:]), sample["slope"]
+    away, slope = 8 * (place - total[..., 5:]) / (1 + jnp.exp2(outputs[..., 4:])), sample["slope"]
     carried = slope[..., :2] * away[..., :1] + slope[..., 2:] * away[..., 1:]
     return _solved(total[..., :3], total[..., 3:5]) + carried
 

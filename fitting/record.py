@@ -54,8 +54,8 @@ def watch_solving(example: Example, track: Track) -> Iterator[tuple[object, Samp
     for step in steps:
         run([step], 1)
         if step[0] is weigh:
-            level, features, grid = step[1:4]
-            cues = _cues(_cell_rows, grid, CELL_CUES, level, features, grid)
+            level, grid = step[1], step[3]
+            cues = _cues(_cell_rows, grid, CELL_CUES, level, grid)
             sample = {"cues": cues, "slope": grid.read(planes.SLOPE, 4).copy()}
         elif step[0] is tie:
             level, grid = track.levels[track.detail_level], track.nodes
@@ -112,9 +112,9 @@ def _target(example: Example, grid: Grid, shrink: int) -> Sample:
     before, after = (example.truth[at::size, at::size] for at in (size // 2 - 1, size // 2))
     alike = np.abs(after - before).sum(-1, keepdims=True) < 1
     truth = np.where(alike, (before + after) / 2, after) / shrink
-    # Dividing by the scene's error makes the loss a ratio, so that no hard scene dominates.
+    # The loss is nearly a ratio to the scene's error, so that no hard scene dominates.
     error = np.linalg.norm(grid.read(planes.FLOW, 2) - truth, axis=-1).mean()
-    return {"truth": truth, "weight": np.full_like(truth[..., :1], 1 / (error + ERROR_FLOOR))}
+    return {"truth": truth, "weight": np.full_like(truth[..., :1], (error + ERROR_FLOOR) ** -0.8)}
 
 
 def _cropped(sample: Sample, rng: np.random.Generator) -> Sample:
@@ -132,9 +132,9 @@ def _cues(fill: Callable, grid: Grid, count: int, *arguments: object) -> np.ndar
 
 
 @kernel
-def _cell_rows(level, features, grid, cues):
+def _cell_rows(level, grid, cues):
     for y in range(len(cues)):
-        cell_cues(level, features, grid, 0, y, cues[y])
+        cell_cues(level, grid, 0, y, cues[y])
 
 
 @kernel

@@ -53,9 +53,11 @@ MATCH = np.int64(20)  # the best whole-pixel shift
 INHERITED = np.int64(22)  # the coarser level's measurement
 COST = np.int64(24)  # the match's sum of differences
 PAST = np.int64(25)  # in a clip, the last flow, carried along with the motion
-ROUND_TRIP = np.int64(27)  # the first of the cues that `cluster` gathers
+CARRY = np.int64(27)  # how much of the slope to apply when filling from afar
+GAIN = np.int64(28)  # how much better the match is than the flow so far
+ROUND_TRIP = np.int64(29)  # the first of the cues that `cluster` gathers
 MATCH_CUES = 13
-CELL_PLANES = 27 + MATCH_CUES
+CELL_PLANES = 29 + MATCH_CUES
 
 
 class Grid(NamedTuple):

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from sureflow.engine.diffuse import TILE, offer, spread_columns, spread_row
 from sureflow.engine.grid import (
-    SUPPORT,
+    CARRY,
     FLOW,
     HOLD,
     MASS,
     MEAN,
     SHAPE,
     SLOPE,
+    SUPPORT,
     TRUST,
     Grid,
     column_numbers,
@@ -75,10 +76,9 @@ def _solve(total: Lanes, cells: Floats, y: int, x: int) -> None:
     per_mass = 1 / mass
     xx, xy, yy = total[:8] * per_mass, total[8:16] * per_mass, total[16:24] * per_mass
     pull_u, pull_v, inverse = total[24:32], total[32:40], per_mass / (xx * yy - xy * xy)
-    right, down = (
-        4 * (column_numbers(x) - total[40:48] * per_mass),
-        4 * (y - total[48:56] * per_mass),
-    )
+    carry = 4 * load(cells, (y, CARRY, x))  # 4 px a cell
+    right = (column_numbers(x) - total[40:48] * per_mass) * carry
+    down = (y - total[48:56] * per_mass) * carry
     ux, vx = load_vector(cells, y, SLOPE, x)
     uy, vy = load_vector(cells, y, SLOPE + 2, x)
     u = (yy * pull_u - xy * pull_v) * inverse + ux * right + uy * down

@@ -11,8 +11,8 @@ import numpy as np
 
 from sureflow.engine.cues import log_length
 from sureflow.engine.fields.evidence import (
-    CELL_SUPPORT,
     CELL_MASS,
+    CELL_SUPPORT,
     CELL_TRUST,
     SIGNS,
     STRUCTURE,
