@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sureflow import pipeline
-from sureflow.errors import FileError
+from sureflow.errors import FileError, InputError
 from sureflow.flow import Bools, Flow
 from sureflow.io import FlowWriter, Frame, Frames, Selection, Storage
 from sureflow.io.sources.reader import resized
-from sureflow.presets import PresetName
+from sureflow.presets import PresetName, TrackerMethodName
 from sureflow.tracker import Tracker
 from sureflow.viz import flow_scale
 
@@ -46,23 +46,31 @@ class Motion(NamedTuple):
 class Settings:
     """All that decides the result for a source."""
 
-    preset: PresetName = "balanced"
+    preset: PresetName | None = None
+    method: TrackerMethodName | None = None
     mask: Bools | None = None
     """At the source's own size."""
     selection: Selection = field(default_factory=Selection)
     storage: Storage = field(default_factory=Storage)
 
+    def __post_init__(self) -> None:
+        if self.preset and self.method:
+            raise InputError("give a preset or a method, not both")
+
     def as_json(self) -> dict[str, Any]:
         """As they come back from a result's record, with a digest for the mask."""
         mask = None if self.mask is None else hashlib.sha256(self.mask.tobytes()).hexdigest()
-        parts = asdict(self.selection) | asdict(self.storage)
-        return dict(json.loads(json.dumps({"preset": self.preset, "mask": mask, **parts})))
+        preset = None if self.method else self.preset or "balanced"
+        settings = {"method": self.method, "preset": preset, "mask": mask}
+        return dict(
+            json.loads(json.dumps(settings | asdict(self.selection) | asdict(self.storage)))
+        )
 
     def tracker(self, threads: int | None) -> Tracker:
         mask = self.mask
         if mask is not None:  # keep only the pixels that draw on nothing masked
             mask = resized((~mask).astype(np.float32), self.selection) == 0
-        return Tracker(self.preset, mask=mask, threads=threads)
+        return Tracker(self.preset, method=self.method, mask=mask, threads=threads)
 
 
 def track(frames: Frames, tracker: Tracker, *sinks: Callable[[Motion], object]) -> None:

@@ -114,3 +114,7 @@ def test_a_batch_that_cannot_start_says_why(run, monkeypatch):
     monkeypatch.setattr("sureflow.batch.runner.find_spec", lambda name: None)
     assert 'pip install ".[cluster]"' in run("batch in out").err
     assert not Path("out").exists()
+
+
+def test_a_malformed_scheduler_address_is_one_line(run):
+    assert "cannot reach the scheduler" in run("batch in out --scheduler nonsense://").err

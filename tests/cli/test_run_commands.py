@@ -35,6 +35,13 @@ def test_a_video_gives_what_the_tracker_gives(run):
     assert (stored.complete, stored.settings["preset"]) == (True, "fast")
 
 
+def test_a_papers_tracker_can_take_the_place_of_a_preset(run):
+    assert run("flow clip.mp4 -o out.zarr --method condensation").status == 0
+    stored = sf.open_flows("out.zarr")
+    assert (stored.settings["method"], stored.settings["preset"]) == ("condensation", None)
+    assert motion(stored[-1]) == pytest.approx((2, 1), abs=0.5)
+
+
 def test_scene_cuts_are_stored(run, write_video):
     one, other = (random_scene(seed, (240, 320)) for seed in (1, 2))
     shots = [one.frame(0), one.frame(0), one.frame(1), other.frame(0), other.frame(1)]
@@ -108,6 +115,8 @@ def test_results_are_replaced_only_on_request_and_only_by_results(run):
         ("clip.mp4 -o out.zarr --start 50", 1, "needs two frames"),
         ("clip.mp4 -o out.zarr --resize half", 2, "a factor such as 0.5"),
         ("clip.mp4 -o out.zarr --resize 99999x99999", 1, "over the limit"),
+        ("clip.mp4 -o out.zarr --method bayesian", 2, "can take condensation"),
+        ("clip.mp4 -o out.zarr --method condensation --preset fast", 1, "not both"),
         ("a.png -o out.zarr", 1, "needs two frames"),
         ("truth.flo -o out.zarr", 1, "not a video"),
         ("a.png b.png -o out.flo --step 2", 2, "do not apply to two images"),

@@ -118,3 +118,9 @@ def test_the_backdrop_does_not_depend_on_gain_or_offset():
 def test_a_frame_of_another_size_is_refused():
     with pytest.raises(sf.InputError, match="frame has shape"):
         viz.sheet(uniform((1, 0)), np.zeros((5, 5)))
+
+
+def test_a_scene_cut_is_labelled():
+    plain, cut = (sf.viz.flow_picture(sf.Flow(np.ones((8, 8, 2)), cut=c)) for c in (False, True))
+    assert plain.size == cut.size
+    assert plain != cut

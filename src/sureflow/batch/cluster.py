@@ -12,6 +12,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from sureflow.batch.jobs import Job, Outcome
 from sureflow.clips import Settings
+from sureflow.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 
@@ -21,7 +22,7 @@ def outcomes(
 ) -> Generator[Outcome, None, None]:
     """Run the jobs, and give each outcome as it comes. Dask runs a lost worker's job again."""
     if scheduler:
-        with Client(scheduler, set_as_default=False) as client:
+        with _join(scheduler) as client:
             client.submit(warm_up, jobs[0].settings, pure=False).result()
             yield from _gather(client, jobs)
     else:
@@ -49,11 +50,18 @@ def warm_up(settings: Settings) -> None:
     noise = np.random.default_rng(0).integers(0, 256, (3, 64, 64))
     for dtype in (np.uint8, np.uint16):  # what videos decode to
         mask = None if settings.mask is None else noise[0] > 0
-        tracker = Settings(settings.preset, mask).tracker(1)
+        tracker = Settings(settings.preset, settings.method, mask).tracker(1)
         for frame in noise.astype(dtype):
             flow = tracker.update(frame)
             if flow is not None and settings.storage.sigma:
                 _ = flow.sigma
+
+
+def _join(scheduler: str) -> Client:
+    try:
+        return Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the scheduler {scheduler}: {error}") from error
 
 
 def _gather(client: Client, jobs: Sequence[Job]) -> Iterator[Outcome]:

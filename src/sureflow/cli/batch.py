@@ -8,8 +8,9 @@ import typer
 
 import sureflow as sf
 from sureflow.cli.messages import announcing_compilation, say, warn
-from sureflow.cli.options import Mask, Preset
+from sureflow.cli.options import Mask, PresetOrDefault
 from sureflow.cli.run_options import Axes, Channel, End, Exact, Format, Resize, Sigma, Start, Step
+from sureflow.presets import TrackerMethodName
 
 EXAMPLES = [
     "batch videos/ flows/ --preset fast",
@@ -32,7 +33,10 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Use this Dask cluster, which sees the same files."),
     ] = None,
-    preset: Preset = "balanced",
+    preset: PresetOrDefault = None,
+    method: Annotated[
+        TrackerMethodName | None, typer.Option(help="A paper's tracker, in place of a preset.")
+    ] = None,
     mask: Mask = None,
     start: Start = 0,
     end: End = None,
@@ -53,6 +57,7 @@ def command(
 
     settings = Settings(
         preset,
+        method,
         sf.io.read_mask(mask) if mask else None,
         sf.io.Selection(start, end, step, resize, channel, axes),
         sf.io.Storage(format or "zarr", sigma, exact),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sureflow.cli import outputs
 from sureflow.cli.messages import announcing_compilation
@@ -14,7 +14,9 @@ from sureflow.cli.options import ViewName
 from sureflow.cli.progress import progress
 from sureflow.clips import Motion, Settings, clip_scale, track
 from sureflow.io import Frames, check_outputs, create_flows
-from sureflow.io.mp4 import VideoWriter
+
+if TYPE_CHECKING:
+    from sureflow.io.mp4 import VideoWriter
 
 LIVE_SCALE = 10.0  # px, since a camera cannot be sampled beforehand
 
@@ -38,6 +40,8 @@ def run(source: Path, settings: Settings, targets: Targets, threads: int | None)
     sinks: list[Callable[[Motion], object]] = []
     with announcing_compilation(), ExitStack() as stack:
         if picture:
+            from sureflow.io.mp4 import VideoWriter  # PyAV loads only when needed
+
             video = stack.enter_context(
                 outputs.reported(VideoWriter(picture, overwrite), "pictures")
             )

@@ -1,14 +1,17 @@
 """`sureflow flow`: two images or a run of frames in, flow out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_args
 
 import typer
 
 import sureflow as sf
 from sureflow.cli import outputs, run_options
 from sureflow.cli.messages import announcing_compilation
-from sureflow.cli.options import FLOW_FORMATS, Mask, Method, PresetOrDefault, Scale, Threads, View
+from sureflow.cli.options import FLOW_FORMATS, Mask, PresetOrDefault, Scale, Threads, View
+from sureflow.presets import MethodName, TrackerMethodName
+
+PAIR_METHODS, RUN_METHODS = get_args(MethodName), get_args(TrackerMethodName)
 
 EXAMPLES = [
     "flow a.png b.png -o out.flo --picture out.png",
@@ -36,7 +39,15 @@ def command(
     view: View = "colour",
     scale: Scale = None,
     preset: PresetOrDefault = None,
-    method: Method = None,
+    method: Annotated[
+        Any,
+        typer.Option(
+            parser=str,
+            metavar="NAME",
+            help=f"A paper's algorithm, in place of a preset. For two images: "
+            f"{', '.join(PAIR_METHODS)}. For a run: {', '.join(RUN_METHODS)}.",
+        ),
+    ] = None,
     mask: Mask = None,
     threads: Threads = None,
     start: run_options.Start = 0,
@@ -56,24 +67,23 @@ def command(
             "nothing to write; give either or both", param_hint="-o, --picture"
         )
     selection = sf.io.Selection(start, end, step, resize, channel, axes)
-    if second is None:
-        if method:
-            raise typer.BadParameter("it is for two images", param_hint="--method")
+    methods, given = (PAIR_METHODS, "two images") if second else (RUN_METHODS, "a run of frames")
+    if method and method not in methods:
+        raise typer.BadParameter(f"{given} can take {', '.join(methods)}", param_hint="--method")
+    if second and (selection != sf.io.Selection() or format or sigma or exact):
+        raise typer.BadParameter("options for a run of frames do not apply to two images")
+    if second:
+        outputs.check(source, second, mask, flow=output, picture=picture)
+    used = sf.io.read_mask(mask) if mask else None
+    if not second:
         from sureflow.cli import clip
         from sureflow.clips import Settings
 
         format = format or (sf.io.store_format(output) if output else "zarr")
-        used = sf.io.read_mask(mask) if mask else None
-        settings = Settings(
-            preset or "balanced", used, selection, sf.io.Storage(format, sigma, exact)
-        )
+        settings = Settings(preset, method, used, selection, sf.io.Storage(format, sigma, exact))
         clip.run(source, settings, clip.Targets(output, picture, view, scale, overwrite), threads)
         return
-    if selection != sf.io.Selection() or format or sigma or exact:
-        raise typer.BadParameter("options for a run of frames do not apply to two images")
-    outputs.check(source, second, mask, flow=output, picture=picture)
     frames = sf.io.read_image_pair(source, second)
-    used = sf.io.read_mask(mask) if mask else None
     with announcing_compilation():  # fields beside the vectors are computed on first use
         flow = sf.estimate(*frames, preset=preset, mask=used, threads=threads, method=method)
         if output:

@@ -8,7 +8,6 @@ import typer
 
 import sureflow as sf
 from sureflow.cli.messages import announcing_compilation, say
-from sureflow.io.files import writing
 
 EXAMPLES = ["reproduce figures/", "reproduce figures/ --pair a.png b.png"]
 
@@ -22,6 +21,7 @@ def command(
 ) -> None:
     """Draw the papers' figures, and print each claim beside its measurement."""
     from sureflow.experiments import EXPERIMENTS, new_figure, real_pair
+    from sureflow.io.files import writing
 
     experiments = dict(EXPERIMENTS)
     if pair:

@@ -34,7 +34,8 @@ def flow_picture(flow: FlowLike, scale: float | None = None) -> Image.Image:
     flow = as_flow(flow)
     scale = flow_scale(flow, scale)
     notes = ["hue is direction, white is still, darker is past the rim", *unknown_notes(flow.valid)]
-    return panel(fit(colour_flow(flow, scale)), "Flow", notes, wheel_legend(scale))
+    title = "Scene cut: this flow means nothing" if flow.cut else "Flow"
+    return panel(fit(colour_flow(flow, scale)), title, notes, wheel_legend(scale))
 
 
 def error_picture(flow: FlowLike, truth: FlowLike) -> Image.Image:

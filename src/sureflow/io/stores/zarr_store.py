@@ -6,6 +6,7 @@ last, so readers see arrays of one length wherever the writing was stopped.
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,6 +23,8 @@ from sureflow.io.files import check_size, filled, naming
 from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
 
 STEPS_PER_PIXEL = 256
+ROUNDINGS = {"vectors": np.rint, "sigma": np.ceil}  # sigma never claims too much
+GATHERED_FLOWS, GATHERED_BYTES = 4, 2**26  # whichever is reached first
 CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill can lose
 ROWS_PER_CHUNK = 4096
 BAND = 16  # rows that are rounded at a time, so that they stay in the cache
@@ -42,6 +45,8 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
 
 
 class ZarrWriter(FlowWriter):
+    """Gathers a few flows and hands them over together, so zarr compresses them on many cores."""
+
     record_name = ZARR_RECORD
 
     def _append(self, flow: Flow, row: Row) -> None:
@@ -50,13 +55,18 @@ class ZarrWriter(FlowWriter):
             if not self.count:
                 self._create(fields, row)
             for name, data in fields.items():
-                array = self._arrays[name]
-                array.resize((self.count + 1, *data.shape))
-                array[self.count :] = data[None]  # by a slice, which spares a copy
+                place = self._gathered[name][self._waiting]
+                if self.storage.exact:
+                    place[:] = data
+                else:
+                    _round(data, ROUNDINGS[name], place)
             self._rows.append(row)
+            self._waiting += 1
             self.count += 1
             if time.monotonic() >= self._due:
                 self._checkpoint()
+            elif self._waiting == len(self._gathered["vectors"]):
+                self._write_gathered()
 
     def _close(self, complete: bool) -> None:
         with naming(self.path, "write"):
@@ -71,29 +81,42 @@ class ZarrWriter(FlowWriter):
             if flow.sigma is None:
                 raise InputError("sigma cannot be stored: this method gives none")
             fields["sigma"] = np.where(flow.valid, flow.sigma, np.float32(np.nan))
-        if self.storage.exact:
-            return fields
-        # Sigma is rounded up, so that it never claims certainty.
-        roundings = {"vectors": np.rint, "sigma": np.ceil}
-        return {name: _rounded(data, roundings[name]) for name, data in fields.items()}
+        return fields
 
     def _create(self, fields: Mapping[str, Floats], row: Row) -> None:
         samples = {**fields, **{n: np.array(v) for n, v in row._asdict().items() if v is not None}}
         (self.path / ".zgroup").write_text('{"zarr_format": 2}')  # makes the record its attributes
         group = zarr.open_group(self.path, mode="r+", zarr_format=2)
         self._arrays = {name: _empty_array(group, name, data) for name, data in samples.items()}
+        room = min(GATHERED_FLOWS, math.ceil(GATHERED_BYTES / fields["vectors"].nbytes))
+        self._gathered = {n: np.empty((room, *f.shape), np.float32) for n, f in fields.items()}
+        self._waiting = 0  # flows in `_gathered`
         self._rows: list[Row] = []  # since the last checkpoint
         self._due = 0.0
 
+    def _write_gathered(self) -> None:
+        waiting, self._waiting = self._waiting, 0
+        try:
+            for name, gathered in self._gathered.items():
+                self._write_last(name, gathered[:waiting])
+        except BaseException:
+            self.count -= waiting
+            del self._rows[len(self._rows) - waiting :]
+            raise
+
     def _checkpoint(self) -> None:
-        for name, array in self._arrays.items():
-            array.resize((self.count, *array.shape[1:]))
-            if name in Row._fields and self._rows:
-                column = np.array([getattr(row, name) for row in self._rows], array.dtype)
-                array[-len(column) :] = column
+        self._write_gathered()
+        for name in self._arrays.keys() & Row._fields:
+            self._write_last(name, np.array([getattr(row, name) for row in self._rows]))
         self._consolidate()
         self._rows.clear()
         self._due = time.monotonic() + CHECKPOINT
+
+    def _write_last(self, name: str, data: NDArray[Any]) -> None:
+        array = self._arrays[name]
+        array.resize((self.count, *array.shape[1:]))
+        if len(data):
+            array[-len(data) :] = data
 
     def _consolidate(self) -> None:
         zarr.consolidate_metadata(self.path, zarr_format=2)
@@ -130,11 +153,9 @@ def _empty_array(group: zarr.Group, name: str, sample: NDArray[Any]) -> zarr.Arr
     )
 
 
-def _rounded(values: Floats, rounding: np.ufunc) -> Floats:
-    result = np.empty_like(values)
+def _round(values: Floats, rounding: np.ufunc, out: Floats) -> None:
     for top in range(0, len(values), BAND):
         steps = values[top : top + BAND] * STEPS_PER_PIXEL
         rounding(steps, out=steps)
         steps += 0  # turns -0.0 into 0.0, whose sign would be noise to compress
-        np.multiply(steps, 1 / STEPS_PER_PIXEL, out=result[top : top + BAND])
-    return result
+        np.multiply(steps, 1 / STEPS_PER_PIXEL, out=out[top : top + BAND])
