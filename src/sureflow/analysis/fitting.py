@@ -98,7 +98,7 @@ class Fit(NamedTuple):
 
 def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
     """The motion that most samples share; None if they cannot determine the model."""
-    if (model := _model(samples, name)) is None:
+    if (model := model_for(samples, name)) is None:
         return None
     design = model.design(samples)
     parameters = _best_trial(design, samples)
@@ -112,14 +112,12 @@ def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
     return Fit(model, parameters, samples, scatter, roots > 0, *solved)
 
 
-def mean_fit(samples: Samples, name: ModelName) -> Fit | None:
-    """A fit in which every sample counts; None if they cannot determine the model.
+def mean_fit(samples: Samples, model: Model) -> Fit:
+    """A fit in which every sample counts.
 
     Real variation that the model lacks is added to each covariance, as in a random-effects
     model. So the weights even out, and the result tends to the plain mean, as it grows.
     """
-    if (model := _model(samples, name)) is None:
-        return None
     design, scatter = model.design(samples), FINEST
     for _ in range(2):
         parameters, *solved = _solve(design, samples, _whitening(samples, scatter))
@@ -141,21 +139,24 @@ def correlated_errors(
     spans = np.ptp(samples.points, axis=0) + samples.step
     counts = np.clip(spans // _PATCH, 2, _BLOCKS)
     column, row = ((samples.points - samples.points.min(axis=0)) * counts // spans).T
-    blocks = column * _BLOCKS + row
-    parts = [(jacobian[blocks == k], residuals[blocks == k]) for k in np.unique(blocks)]
-    information = np.array([_normal(part) for part, _ in parts])
-    scores = np.array([np.tensordot(rest, part, 2) for part, rest in parts])
+    members = (column * _BLOCKS + row == np.arange(_BLOCKS**2)[:, None]).repeat(
+        len(residuals[0]), 1
+    )
+    rows = jacobian.reshape(-1, jacobian.shape[2])
+    parts = members[members.any(axis=1), None] * rows.T
+    information, scores = parts @ rows, parts @ residuals.ravel()
     whole = information.sum(axis=0)
     shifts = _applied(_inverse(whole - information), scores)
-    shares = np.trace(information, axis1=1, axis2=2) / np.trace(whole)
-    freedom = 1 / (shares**2).sum() - 1
+    shares = np.trace(information, axis1=1, axis2=2) / (np.trace(whole) or 1)
+    freedom = 1 / ((shares**2).sum() or 1) - 1
     jackknife = shifts.T @ shifts * freedom / (freedom + 1)
     sharing = np.clip((patch / samples.step) ** 2, 1, samples.count)
     pooled = _PRIOR_BLOCKS * sharing * _inverse(whole) + freedom * jackknife
     return Errors(pooled / (_PRIOR_BLOCKS + freedom), _PRIOR_BLOCKS + freedom)
 
 
-def _model(samples: Samples, name: ModelName) -> Model | None:
+def model_for(samples: Samples, name: ModelName) -> Model | None:
+    """The model centred on the samples; None if they cannot determine it."""
     if samples.count < PARAMETERS[name] // 2:
         return None
     centre = samples.points.mean(axis=0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,34 @@ from numpy.typing import NDArray
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, FlowLike, as_flow
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
+
+class Carrier:
+    """Moves planes with a flow, by whole pixels.
+
+    Interpolating in every frame would smear a small object away. So each pixel keeps what
+    rounding leaves over, and takes a step once that adds up to one.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._places = np.indices(shape, np.float32)[::-1]
+        self._last = np.array(shape[::-1], np.float32)[:, None, None] - 1
+        self._owed = np.zeros_like(self._places)
+        self._sources = np.zeros(shape, np.intp)
+
+    def advance(self, moved: Floats) -> Bools:
+        """Take the next (2, H, W) motion. Returns the pixels that come from within the frame."""
+        self._owed += moved
+        steps = np.rint(self._owed)
+        self._owed -= steps
+        origins = self._places - steps
+        column, row = held = np.minimum(np.maximum(origins, 0), self._last).astype(np.intp)
+        self._sources = row * column.shape[1] + column
+        inside: Bools = (held == origins).all(axis=0)
+        return inside
+
+    def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
+        """(..., H, W) planes after the last motion."""
+        return planes.reshape(*planes.shape[:-2], -1).take(self._sources, axis=-1)
 
 
 class MotionPotential:
@@ -29,9 +55,9 @@ class MotionPotential:
     def __init__(self, memory: float = 50) -> None:
         if not memory >= 1:
             raise InputError(f"memory must be at least 1 frame, not {memory!r}")
-        self.memory, self._count = memory, 0
+        self.memory = memory
         self._sums = np.zeros((3, 0, 0), np.float32)
-        self._sources = np.zeros((0, 0), np.intp)
+        self._carrier = Carrier((0, 0))
 
     @property
     def displacement(self) -> Floats:
@@ -60,12 +86,14 @@ class MotionPotential:
 
     def add(self, moved: Floats, own: Floats, known: Bools) -> Floats:
         """As `update`, unchecked, for (2, H, W) planes: how pixels moved, and what to add."""
-        if not self._count:
-            self._sums = np.zeros((3, *known.shape), np.float32)
+        if not self._sums.size:
+            self._sums, self._carrier = (
+                np.zeros((3, *known.shape), np.float32),
+                Carrier(known.shape),
+            )
         if known.shape != self._sums.shape[1:]:
             raise InputError(f"the flows differ in shape: {self._sums.shape[1:]} and {known.shape}")
-        self._count += 1
-        self._sources, inside = sources(moved, self._count)
+        inside = self._carrier.advance(moved)
         sums = self.carried(self._sums) * np.float32(1 - 1 / self.memory)
         sums[:2] += own
         sums[2] += lengths(own)
@@ -74,27 +102,11 @@ class MotionPotential:
 
     def carried(self, planes: NDArray[Any]) -> NDArray[Any]:
         """Move (..., H, W) planes as the last flow moved the sums."""
-        return planes.reshape(*planes.shape[:-2], -1).take(self._sources, axis=-1)
+        return self._carrier(planes)
 
     def forget(self, where: Bools) -> None:
         """Start the sums again at these pixels."""
         self._sums = self._sums * ~where
-
-
-def sources(moved: Floats, count: int) -> tuple[NDArray[np.intp], Bools]:
-    """The flat index of the pixel that each came from, and whether that lies in the frame.
-
-    Interpolating in every frame would smear a small object away. So this rounds, at a threshold
-    that changes with `count` in such a way that the steps add up to the motion.
-    """
-    height, width = moved.shape[1:]
-    y, x = np.indices((height, width), np.float32, sparse=True)
-    offset = np.float32(0.05 + 0.9 * (count * _GOLDEN % 1))  # noise alone moves nothing
-    from_x, from_y = np.floor(x + offset - moved[0]), np.floor(y + offset - moved[1])
-    column, row = np.clip(from_x, 0, width - 1), np.clip(from_y, 0, height - 1)
-    return row.astype(np.intp) * width + column.astype(np.intp), (column == from_x) & (
-        row == from_y
-    )
 
 
 def lengths(planes: Floats) -> Floats:

@@ -9,12 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from sureflow.analysis.fitting import Errors, mean_fit
-from sureflow.analysis.samples import Doubles, Samples, positive, sample
+from sureflow.analysis.fitting import Errors, mean_fit, model_for
+from sureflow.analysis.lines import crossing, interior
+from sureflow.analysis.samples import Doubles, Window, positive, sample
 from sureflow.errors import InputError
-from sureflow.flow import FlowLike, as_flow
+from sureflow.flow import Bools, Flow, FlowLike, as_flow
+from sureflow.frames import FramePair, as_pair
 
-_SAMPLES = 2500
+_SAMPLES, _LINES = 2500, 20_000
+_LEAST_PLANE = 400  # px; a smaller region is taken to move as one
+_SHARED = 0.25  # of a pixel's variance: the bias that a whole region may have in common
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ def measure_regions(
     flow: FlowLike,
     labels: ArrayLike | None = None,
     *,
+    frames: tuple[ArrayLike, ArrayLike] | None = None,
     pixel_size: float | tuple[float, float] | None = None,
     interval: float | None = None,
 ) -> list[Measurement]:
@@ -54,6 +59,9 @@ def measure_regions(
     labels : (H, W) array of whole numbers or booleans, optional
         A number for each region on the first frame's grid, and 0 outside them. By default the
         whole view is region 1.
+    frames : (first, second), optional
+        Give them if you have them: each region is then measured again in the frames, which removes
+        the flow's pull towards rest in dim light. Without them, the interval has to allow for it.
     pixel_size : float or (width, height), optional
         Of a pixel, in any unit of length. Without it, lengths are in px.
     interval : float, optional
@@ -69,11 +77,17 @@ def measure_regions(
     gains = np.array([positive("pixel_size", side) or 1.0 for side in np.reshape(sides, 2)])
     gains /= positive("interval", interval) or 1.0
     names, numbers = _numbered(np.ones(flow.shape, bool) if labels is None else labels, flow.shape)
+    pair = None if frames is None else as_pair(*frames)
+    if pair and pair.shape != flow.shape:
+        raise InputError(f"the flow is for frames of shape {flow.shape}, not {pair.shape}")
+    valid = flow.valid if pair is None or pair.valid is None else flow.valid & pair.valid
     measurements = []
     for number, window in enumerate(ndimage.find_objects(numbers), 1):
-        region = (numbers[window] == number) & flow.valid[window]
-        samples = sample(flow, _SAMPLES, region, window)
-        velocity = Velocity() if flow.cut else _mean_velocity(samples, gains)
+        region, velocity = (numbers[window] == number) & valid[window], Velocity()
+        if not flow.cut and (found := _mean_vector(flow, pair, region, window)):
+            vector, (covariance, freedom) = found
+            errors = Errors(covariance * np.outer(gains, gains), freedom)
+            velocity = as_velocity(vector * gains, errors)
         measurements.append(Measurement(names[number - 1], int(region.sum()), velocity))
     return measurements
 
@@ -87,13 +101,22 @@ def as_velocity(vector: Doubles, errors: Errors) -> Velocity:
     return Velocity(u, v, math.hypot(u, v), *margins.tolist())
 
 
-def _mean_velocity(samples: Samples, gains: Doubles) -> Velocity:
-    # A plane's value at the centroid is the mean, however unevenly the weights lie.
-    if (fit := mean_fit(samples, "affine") or mean_fit(samples, "translation")) is None:
-        return Velocity()
+def _mean_vector(
+    flow: Flow, pair: FramePair | None, region: Bools, window: Window
+) -> tuple[Doubles, Errors] | None:
+    """A plane's value at the centroid, which is the mean however unevenly the weights lie."""
+    samples = sample(flow, _SAMPLES, region, window)
+    plane = model_for(samples, "affine") if region.sum() >= _LEAST_PLANE else None
+    if (model := plane or model_for(samples, "translation")) is None:
+        return None
+    y, x = ndimage.center_of_mass(region)
+    model = model._replace(centre=np.array([x + window[1].start, y + window[0].start]))
+    if pair:
+        return crossing(pair, sample(flow, _LINES, interior(region), window), model)
+    fit = mean_fit(samples, model)
     covariance, freedom = fit.errors()
-    errors = Errors(covariance[:2, :2] * np.outer(gains, gains), freedom)
-    return as_velocity(fit.parameters[:2] * gains, errors)
+    shared = _SHARED * np.median(samples.covariance, axis=0)
+    return fit.parameters[:2], Errors(covariance[:2, :2] + shared, freedom)
 
 
 def _numbered(labels: ArrayLike, shape: tuple[int, int]) -> tuple[list[int], NDArray[np.intp]]:

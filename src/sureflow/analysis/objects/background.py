@@ -12,7 +12,7 @@ from scipy import ndimage
 from sureflow.analysis.camera import homography_flow
 from sureflow.analysis.objects.cells import CELL, to_cells, widened
 from sureflow.analysis.objects.movers import Motion
-from sureflow.analysis.potential import lengths, sources
+from sureflow.analysis.potential import Carrier, lengths
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.warp import warp_step
 from sureflow.jit import inline, kernel
@@ -20,14 +20,16 @@ from sureflow.threads import Crew, band_rows, bands_of, run
 
 _VARIANCE = 3  # the plate's channel after red, green and blue
 _FIXED = 0.25  # px: a camera that moves less leaves the plate as it is, and so sharp
-_RATE, _MOVING_RATE = 0.03, 0.5  # of learning, for each frame
+_RATE, _MOVING_RATE = 0.1, 0.5  # of learning, for each sighting
+_TURNS = 4  # frames between the sightings of a fixed camera
 _LEARNT = 3  # sightings after which the plate counts in full
 _NOISE = 0.012  # the least deviation, as a share of the frame's range...
 _FLICKER = 0.03  # ...and of a pixel's brightness
 _REACH = 8  # cells around a sure mover in which its outline is sought
 _SHARE = 0.35  # of that mover's speed, above which a pixel's motion speaks for it
+_DOUBT = 1.0
 _CHANGE = 2.0  # deviations from the plate, above which its colour does
-_STILLEST, _FASTEST, _COLOUR = -0.6, 1.0, 1.5  # the limits of each vote
+_STILLEST, _FASTEST, _COLOUR = -0.6, 1.0, 1.75  # the limits of each vote
 _BAND = 4  # rows of cells
 
 
@@ -37,6 +39,8 @@ class _Votes(NamedTuple):
     speed: Floats
     """Of the mover nearby; 0 if there is none."""
     camera: Floats
+    doubt: Floats
+    """px by which the flow may overstate their speed."""
     trust: Floats
     """In the plate, from 0 to 1."""
 
@@ -49,6 +53,7 @@ class Background:
         self._plate = np.zeros((*shape, 4), np.float32)
         self._votes = np.zeros((shape[0] + 2, shape[1] + 2), np.float32)
         self._sightings = np.zeros_like(to_cells(self._plate[..., 0]))
+        self._carrier = Carrier(self._sightings.shape)
 
     def outline(
         self, image: NDArray[Any], back: Floats, motion: Motion, sure: Bools
@@ -61,7 +66,7 @@ class Background:
         typical = np.zeros_like(motion.speed)  # weighted by speed, since the flow's rim is slow
         typical[sure] = np.bincount(group, speed**2)[group] / np.bincount(group, speed)[group]
         trust = np.minimum(self._sightings / _LEARNT, 1)
-        cells = _Votes(widened(typical, _REACH), motion.camera, trust)
+        cells = _Votes(widened(typical, _REACH), motion.camera, _DOUBT * motion.sigma, trust)
         mask, touched = np.zeros(image.shape[:2], bool), np.zeros_like(sure)
         vote = _vote, image, back, self._plate, self._floor, cells, self._votes
         run([vote, (_count_votes, self._votes, cells.speed, mask, touched)], self._threads)
@@ -70,6 +75,10 @@ class Background:
     def learn(self, image: NDArray[Any], covered: Bools, doubtful: Bools) -> None:
         """Take in the cells that objects leave free; `doubtful` ones only if already learnt."""
         free = ~widened(covered, 1) & ~(doubtful & (self._sightings < _LEARNT))
+        if self._rate == _RATE:  # the settled rows of a fixed camera take turns, to save time
+            self._count += 1
+            due = np.arange(len(free))[:, None] % _TURNS == self._count % _TURNS
+            free &= due | (self._sightings < 1 / _RATE)
         rates = np.maximum(1 / (self._sightings + 1), self._rate) * free
         self._sightings += free
         run([(_learn, image, rates, self._floor, self._plate)], self._threads)
@@ -77,13 +86,13 @@ class Background:
     def _follow_camera(self, motion: Motion) -> None:
         self._rate = _RATE
         if lengths(motion.camera).max() > _FIXED:
-            self._rate, self._count = _MOVING_RATE, self._count + 1
+            self._rate = _MOVING_RATE
             height, width = self._plate.shape[:2]
             back = np.dstack(homography_flow(motion.matrix, np.arange(width), np.arange(height)))
             old, self._plate = self._plate, np.empty_like(self._plate)
             run([warp_step(old, back, self._plate)], self._threads)
-            origins, inside = sources(motion.camera / CELL, self._count)
-            self._sightings = self._sightings.take(origins) * inside
+            inside = self._carrier.advance(motion.camera / CELL)
+            self._sightings = self._carrier(self._sightings) * inside
 
     def _follow_exposure(self, image: NDArray[Any]) -> None:
         sparse, green = np.s_[:: 4 * CELL, :: 4 * CELL], min(image.shape[2] - 1, 1)
@@ -117,13 +126,12 @@ def _vote(
                 for x in band_rows(column, width, CELL):
                     u = back[y, x, 0] + cells.camera[0, row, column]
                     v = back[y, x, 1] + cells.camera[1, row, column]
-                    moves = math.sqrt(u * u + v * v) / (_SHARE * cells.speed[row, column]) - 1
+                    speed = math.sqrt(u * u + v * v) - cells.doubt[row, column]
+                    moves = speed / (_SHARE * cells.speed[row, column]) - 1
+                    moves = min(max(moves, _STILLEST), _FASTEST)
                     change, expected = _change(image, plate, floor, y, x)
-                    ratio = change / (_CHANGE**2 * expected)
-                    differs = 1.25 * _COLOUR * (ratio - 1) / (ratio + 1)
-                    votes[y + 1, x + 1] = min(max(moves, _STILLEST), _FASTEST) + cells.trust[
-                        row, column
-                    ] * min(max(differs, -_COLOUR), _COLOUR)
+                    differs = (change - _CHANGE**2 * expected) / (change + _CHANGE**2 * expected)
+                    votes[y + 1, x + 1] = moves + cells.trust[row, column] * _COLOUR * differs
 
 
 @kernel
@@ -145,17 +153,25 @@ def _count_votes(crew: Crew, votes: Floats, speed: Floats, mask: Bools, touched:
 
 @kernel
 def _learn(crew: Crew, image: NDArray[Any], rates: Floats, floor: float, plate: Floats) -> None:
-    height, width, channels = image.shape
+    height, width = plate.shape[:2]
     for band in bands_of(crew, height, _BAND * CELL):
         for y in band_rows(band, height, _BAND * CELL):
-            for x in range(width):
-                rate = rates[y // CELL, x // CELL]
-                change, expected = _change(image, plate, floor, y, x)
-                # A first sighting has no variance, and a stray one must not blind the pixel.
-                change = min(change, 9 * expected) if rate < 1 else 0
-                plate[y, x, _VARIANCE] += rate * (change - plate[y, x, _VARIANCE])
-                for k in range(3):
-                    plate[y, x, k] += rate * (image[y, x, min(k, channels - 1)] - plate[y, x, k])
+            for column in range(rates.shape[1]):
+                if rates[y // CELL, column] > 0:
+                    for x in band_rows(column, width, CELL):
+                        _learn_pixel(image, rates[y // CELL, column], floor, plate, y, x)
+
+
+@inline
+def _learn_pixel(
+    image: NDArray[Any], rate: float, floor: float, plate: Floats, y: int, x: int
+) -> None:
+    change, expected = _change(image, plate, floor, y, x)
+    # A first sighting has no variance, and a stray one must not blind the pixel.
+    change = min(change, 9 * expected) if rate < 1 else 0
+    plate[y, x, _VARIANCE] += rate * (change - plate[y, x, _VARIANCE])
+    for k in range(3):
+        plate[y, x, k] += rate * (image[y, x, min(k, image.shape[2] - 1)] - plate[y, x, k])
 
 
 @inline

@@ -17,7 +17,8 @@ def centres(length: int) -> NDArray[np.intp]:
 
 def to_cells(field: NDArray[Any]) -> NDArray[Any]:
     """Sample an (H, W, ...) field at the cells' centres."""
-    return field.take(centres(field.shape[0]), axis=0).take(centres(field.shape[1]), axis=1)
+    places = centres(field.shape[0])[:, None] * field.shape[1] + centres(field.shape[1])
+    return field.reshape(-1, *field.shape[2:]).take(places, axis=0)
 
 
 def to_pixels(cells: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sureflow.analysis.camera import homography_flow
 from sureflow.analysis.fitting import robust_fit
-from sureflow.analysis.objects.cells import CELL, centres, to_cells
+from sureflow.analysis.objects.cells import CELL, centres, to_cells, widened
 from sureflow.analysis.potential import MotionPotential, lengths
 from sureflow.analysis.samples import Doubles, sample
 from sureflow.flow import Bools, Floats, Flow
@@ -21,6 +21,8 @@ _MISFIT = 0.1  # of the camera's motion: what lens distortion and a rolling shut
 # The potential in px that makes a mover: the first where nothing has swayed of late, and the
 # second at most, which a sway of 4 px each way cannot reach.
 _CALM, _RESTLESS = 2.5, 9.0
+_SPREAD, _GUST = 1, 1.0
+_PAN_RATE = 0.3
 _STRAIGHT = 0.7  # potential over path
 _PROVEN = 2 * _RESTLESS  # px, after which a mover may turn or reverse...
 _GRACE = 25  # ...for this many frames
@@ -34,8 +36,9 @@ class Motion(NamedTuple):
     camera: Floats
     own: Floats
     speed: Floats
-    noise: Floats
-    """The speed below which a cell counts as still."""
+    sigma: Floats
+    scatter: float
+    """Of the background's vectors about the camera's."""
     valid: Bools
 
 
@@ -47,8 +50,10 @@ def cell_motion(back: Flow, taken: Bools) -> Motion | None:
     matrix, valid = fit.model.matrix(fit.parameters), to_cells(back.valid)
     camera = -homography_flow(matrix, centres(back.shape[1]), centres(back.shape[0]))
     own = np.ascontiguousarray(-camera - np.moveaxis(to_cells(back.vectors), -1, 0)) * valid
-    noise = np.maximum(_MISFIT * lengths(camera), max(3 * fit.scatter, _LEAST_SPEED))
-    return Motion(matrix, camera, own, lengths(own), noise, valid)
+    assert back.covariance is not None
+    covariance = to_cells(back.covariance)
+    sigma = np.sqrt(covariance[..., 0, 0] + covariance[..., 1, 1])
+    return Motion(matrix, camera, own, lengths(own), sigma, fit.scatter, valid)
 
 
 class Movers:
@@ -58,22 +63,29 @@ class Movers:
         self._potential = MotionPotential()
         self._sway = np.full(shape, _RESTLESS, np.float32)  # until a place has shown itself calm
         self._grace = np.zeros(shape, np.int8)
+        self._covered = np.zeros(shape, bool)
+        self._pan = np.zeros((2, *shape), np.float32)  # the camera's motion, without its shaking
 
     def update(self, motion: Motion) -> tuple[Bools, Bools]:
         """The cells that surely move, and those that may yet prove to."""
         sums, speed = self._potential, motion.speed
         potential = sums.add((motion.camera + motion.own) / CELL, motion.own, motion.valid)
         faded = sums.carried(self._sway) * (1 - 1 / sums.memory)
-        self._sway = np.minimum(np.maximum(faded, sums.path - potential), _RESTLESS)
+        self._sway = np.minimum(np.maximum(faded, _GUST * (sums.path - potential)), _RESTLESS)
         self._grace = sums.carried(self._grace)
+        self._pan += _PAN_RATE * (motion.camera - self._pan)
 
         # Still on its way: within 60 degrees of its course, at half of its usual speed or more.
         along = (
             sums.displacement[..., 0] * motion.own[0] + sums.displacement[..., 1] * motion.own[1]
         )
         onward = 2 * along > potential * np.maximum(speed, potential / sums.memory)
-        straight, stirring = potential > _STRAIGHT * sums.path, speed > motion.noise
-        going = straight & onward & (potential > np.maximum(self._sway, _CALM))
+        straight = potential > _STRAIGHT * sums.path
+        stirring = speed > np.maximum(
+            _MISFIT * lengths(self._pan), max(3 * motion.scatter, _LEAST_SPEED)
+        )
+        far = potential > np.maximum(widened(self._sway, _SPREAD), _CALM)
+        going = straight & onward & (far | widened(sums.carried(self._covered), 1))
         sure = _without_specks(stirring & (going | (self._grace > 0)))
         self._grace = np.maximum(self._grace - 1, (sure & (potential > _PROVEN)) * np.int8(_GRACE))
         return sure, stirring & straight
@@ -81,7 +93,7 @@ class Movers:
     def settle(self, covered: Bools) -> None:
         """Learn which cells objects cover, so that what they uncover inherits nothing from them."""
         self._potential.forget((self._grace > 0) & ~covered)
-        self._grace *= covered
+        self._grace, self._covered = self._grace * covered, covered
 
 
 def _without_specks(cells: Bools) -> Bools:

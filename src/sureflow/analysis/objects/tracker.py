@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,17 +13,21 @@ from sureflow.analysis.objects.background import Background
 from sureflow.analysis.objects.cells import CELL, to_cells, to_pixels
 from sureflow.analysis.objects.identities import Cells, Identities
 from sureflow.analysis.objects.movers import Motion, Movers, cell_motion
-from sureflow.analysis.objects.speed import interior_velocity
-from sureflow.analysis.regions import Velocity
-from sureflow.analysis.samples import Window
+from sureflow.analysis.camera import homography_flow
+from sureflow.analysis.fitting import Errors, Model
+from sureflow.analysis.lines import crossing, interior
+from sureflow.analysis.regions import Velocity, as_velocity
+from sureflow.analysis.samples import Window, sample
 from sureflow.engine.presets import find_preset
 from sureflow.engine.solve import solve
+from sureflow.errors import InputError
 from sureflow.flow import Bools, Flow
-from sureflow.frames import FramePair, as_image, as_pair
+from sureflow.frames import Frame, FramePair, as_frame, paired
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
 _LEAST_SURE = 3  # cells of an object that must surely move
+_LINES = 200  # pixels that give its velocity
 
 
 @dataclass(frozen=True)
@@ -82,22 +85,27 @@ class ObjectTracker:
     ) -> None:
         thread_count(threads, 0)
         self._preset, self._threads = find_preset(preset), threads
-        self._mask = None if mask is None else np.array(mask, subok=True)
-        self._last: tuple[NDArray[Any], float | None, Bools] | None = None
+        self._mask = None if mask is None else np.ma.copy(mask)
+        self._last: tuple[Frame, Bools] | None = None
+        self._time: float | None = None
         self._memory: tuple[Movers, Background] | None = None
         self._identities = Identities()
 
     def update(self, frame: ArrayLike, time: float | None = None) -> Scene:
         """Take the next frame: grey, RGB or RGBA of any real type. The first has no objects."""
-        labels = np.zeros(as_image(frame, "frame").shape[:2], np.int32)
-        scene = Scene(labels)
+        current = as_frame(frame, "frame", self._mask, copy=True)
+        labels = np.zeros(current.pixels.shape[:2], np.int32)
+        objects: tuple[MovingObject, ...] = ()
         if self._last:
-            previous, then, taken = self._last
-            objects = self._find(as_pair(frame, previous, self._mask), taken, labels)
-            later = time is not None and then is not None and time > then
-            scene = Scene(labels, objects, time - then if later else None)  # type: ignore[operator]
-        self._last = np.array(frame, subok=True), time, labels > 0
-        return scene
+            previous, taken = self._last
+            if (before := previous.pixels.shape) != current.pixels.shape:
+                raise InputError(
+                    f"the frames changed shape from {before} to {current.pixels.shape}"
+                )
+            objects = self._find(paired(current, previous), taken, labels)
+        elapsed = 0 if time is None or self._time is None else time - self._time
+        self._last, self._time = (current, labels > 0), time
+        return Scene(labels, objects, elapsed if elapsed > 0 else None)
 
     def _find(
         self, pair: FramePair, taken: Bools, labels: NDArray[np.int32]
@@ -144,5 +152,11 @@ def _described(
     y, x = np.nonzero(shape)
     y, x = y + window[0].start, x + window[1].start
     box = int(x.min()), int(y[0]), int(np.ptp(x)) + 1, int(y[-1] - y[0]) + 1
-    velocity = interior_velocity(pair, back, motion.matrix, window, shape)
-    return MovingObject(id, box, (float(x.mean()), float(y.mean())), len(x), velocity)
+    centre, velocity = np.array([x.mean(), y.mean()]), Velocity()
+    samples = sample(back, _LINES, interior(shape), window)
+    if found := crossing(pair, samples, Model("translation", centre, 1.0)):
+        vector, (covariance, freedom) = found
+        camera = homography_flow(motion.matrix, centre[:1], centre[1:]).ravel()
+        errors = Errors(covariance + (motion.scatter / 4) ** 2 * np.eye(2), freedom)
+        velocity = as_velocity(camera - vector, errors)
+    return MovingObject(id, box, tuple(centre.tolist()), len(x), velocity)
