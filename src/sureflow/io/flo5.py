@@ -10,7 +10,7 @@ from sureflow.io.files import MAX_DEFLATE_RATIO, check_length, check_size, fille
 
 def check_installed() -> None:
     if find_spec("h5py") is None:
-        raise FileError(".flo5 files need h5py: pip install 'sureflow[flo5]'")
+        raise FileError('.flo5 files need h5py: in a clone of sureflow, pip install ".[flo5]"')
 
 
 def read(file: BinaryIO) -> Flow:

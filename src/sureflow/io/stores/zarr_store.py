@@ -29,9 +29,9 @@ CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill
 ROWS_PER_CHUNK = 4096
 BAND = 16  # rows that are rounded at a time, so that they stay in the cache
 
-# Rounding empties the low bits of a float, and shuffling gathers each bit of u and of v into a
-# run. Zstandard saves a further fifth, in twice the time.
-COMPRESSOR = Blosc("lz4", shuffle=Blosc.BITSHUFFLE, typesize=8)
+# Rounding empties the low bits of a float, and shuffling 8 bytes gathers each byte of u and of v
+# into a run. Zstandard saves a further sixth, in twice the time.
+COMPRESSOR = Blosc("lz4", shuffle=Blosc.SHUFFLE, typesize=8)
 
 # Each array's axes after `frame`, and its unit.
 ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
