@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,15 @@ MAX_PIXELS = 2**28
 MAX_SIDE = 2**20
 
 _CHANNELS = (1, 3, 4)
+_PROBES = 256  # values that show how large a frame's numbers are
+_ORDINARY = 48  # doublings either side of 1 within which no later step overflows or loses digits
 
 
 class FramePair(NamedTuple):
-    """Two frames as (H, W, channels): C-contiguous, read-only, finite, of a native number type."""
+    """Two frames as (H, W, channels): C-contiguous, read-only, finite, of a native number type.
+
+    A frame of extremely large or small numbers has been given another gain or offset.
+    """
 
     first: NDArray[Any]
     second: NDArray[Any]
@@ -50,25 +56,26 @@ def as_frame(
 ) -> Frame:
     """Check one frame. With `copy`, the result shares no memory with it."""
     image = as_image(given, name)
-    valid = _both(usable(given, image), _as_mask(mask, image.shape[:2]))
-    return Frame(image.copy() if copy else image, valid)
+    wanted = as_mask(mask)
+    if wanted is not None and wanted.shape != image.shape[:2]:
+        raise InputError(
+            f"the mask must have the frames' shape {image.shape[:2]}, not {wanted.shape}"
+        )
+    return Frame(image.copy() if copy else image, _both(usable(given, image), wanted))
 
 
 def paired(one: Frame, other: Frame) -> FramePair:
     """Two frames of one shape as a pair."""
     valid = _both(one.valid, other.valid)
     if valid is None or valid.all():
-        return FramePair(_frozen(one.pixels), _frozen(other.pixels), None)
-    first, second = (_frozen(_covered(frame.pixels, valid)) for frame in (one, other))
+        return FramePair(_prepared(one.pixels), _prepared(other.pixels), None)
+    first, second = (_prepared(_covered(frame.pixels, valid)) for frame in (one, other))
     return FramePair(first, second, valid.copy())
 
 
 def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
     """A grey, RGB or RGBA image as (H, W, channels), in a type that kernels take."""
-    try:
-        array = np.asarray(image)
-    except ValueError as error:
-        raise InputError(f"the {name} is not an array: {error}") from None
+    array = _as_array(image, name)
     if array.dtype.kind not in "biuf":
         raise InputError(f"the {name} must be an array of real numbers, not of {array.dtype}")
     if array.ndim == 3 and array.shape[2] not in _CHANNELS and array.shape[0] in _CHANNELS:
@@ -88,13 +95,25 @@ def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
             f"the {name} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels "
             f"and {MAX_SIDE:,} a side"
         )
-    return np.ascontiguousarray(array, _kernel_type(array.dtype)).reshape(height, width, -1)
+    with np.errstate(all="ignore"):  # a long double beyond float64 becomes infinite
+        return np.ascontiguousarray(array, _kernel_type(array.dtype)).reshape(height, width, -1)
+
+
+def as_mask(mask: ArrayLike | None) -> Bools | None:
+    """A new array that is True where `mask` is neither zero, NaN nor masked."""
+    if mask is None:
+        return None
+    array = _as_array(mask, "mask")
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the mask must be True where pixels are to be used, not {array.dtype}")
+    wanted: Bools = (array > 0) | (array < 0)
+    return wanted & ~np.ma.getmaskarray(mask) if isinstance(mask, np.ma.MaskedArray) else wanted
 
 
 def usable(given: ArrayLike, image: NDArray[Any]) -> Bools | None:
     """The pixels whose colours are finite and not masked; None if all are. Alpha is not read."""
     good = np.isfinite(image) if image.dtype.kind == "f" else None
-    if np.ma.is_masked(given):
+    if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
         shown = ~np.ma.getmaskarray(given).reshape(image.shape)
         good = shown if good is None else good & shown
     if good is None or good.all():
@@ -113,15 +132,11 @@ def _kernel_type(dtype: np.dtype[Any]) -> type:
     return np.uint8 if dtype.kind == "b" else dtype.type
 
 
-def _as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> Bools | None:
-    if mask is None:
-        return None
-    array = np.asarray(np.ma.filled(mask, 0))
-    if array.shape != shape:
-        raise InputError(f"the mask must have the frames' shape {shape}, not {array.shape}")
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"the mask must be True where pixels are to be used, not {array.dtype}")
-    return (array > 0) | (array < 0)  # NaN is neither
+def _as_array(given: ArrayLike, name: str) -> NDArray[Any]:
+    try:
+        return np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"the {name} is not an array: {error}") from None
 
 
 def _covered(image: NDArray[Any], valid: Bools) -> NDArray[Any]:
@@ -130,8 +145,28 @@ def _covered(image: NDArray[Any], valid: Bools) -> NDArray[Any]:
     return np.where(valid[..., None], image, stand_in)
 
 
-def _frozen(image: NDArray[Any]) -> NDArray[Any]:
+def _moderated(image: NDArray[Any]) -> NDArray[Any]:
+    """Shift or scale a frame whose typical values lie near the limits of floating point."""
+    if image.dtype.kind != "f" and image.itemsize < 8:
+        return image
+    pixels = image.reshape(-1, image.shape[2])
+    values = np.unique(pixels[:: len(pixels) // _PROBES | 1, :3])
+    low, high = values[len(values) // 4].item(), values[len(values) * 3 // 4].item()
+    exponent = math.frexp(max(-low, high))[1]
+    if abs(exponent) <= _ORDINARY:
+        return image
+    moderate: NDArray[np.float64]
+    if image.dtype.kind == "f":
+        with np.errstate(all="ignore"):
+            moderate = np.nan_to_num(np.ldexp(image, -exponent // 32 * 32, dtype=np.float64))
+    else:  # float64 would round away small differences between large integers
+        offset = low >> 32 if high - low < 2**32 else 0
+        moderate = ((image >> 32).astype(np.float64) - offset) * 2**32 + (image & 0xFFFFFFFF)
+    return moderate
+
+
+def _prepared(image: NDArray[Any]) -> NDArray[Any]:
     """Read-only and writable arrays would each need their own compiled kernel."""
-    view = np.require(image, requirements="CA").view()
+    view: NDArray[Any] = np.require(_moderated(image), requirements=["C", "A"]).view()
     view.flags.writeable = False
     return view

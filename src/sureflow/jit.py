@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import config, event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -35,7 +36,7 @@ def kernel(function: Function) -> Function:
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     if not config.DISABLE_JIT:  # type: ignore[attr-defined]
         try:
-            compiled.enable_caching()
+            compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
         except RuntimeError:
             _report_no_cache()
     return cast(Function, compiled)
@@ -43,16 +44,25 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it. Python cannot call it."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @contextmanager
 def on_compile(callback: Callable[[], object]) -> Iterator[None]:
     """Call `callback` once if any kernel has to be compiled inside the block."""
-    with event.install_listener("numba:compile", _FirstCompile(callback)):  # type: ignore[no-untyped-call]
+    with event.install_listener("numba:compile", _FirstCompile(callback)):
         yield
+
+
+class _Cache(FunctionCache):
+    """Numba's own cache fails the call that compiled a kernel if the disk is full."""
+
+    def save_overload(self, sig: object, data: object) -> None:
+        try:
+            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+        except OSError:
+            _report_no_cache()
 
 
 class _FirstCompile(event.Listener):

@@ -16,6 +16,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from numbers import Integral
 from queue import SimpleQueue
@@ -51,7 +52,7 @@ def thread_count(threads: int | None, pixels: int) -> int:
 
 
 def run(steps: Sequence[Step], threads: int) -> None:
-    """Call `kernel(crew, *arguments)` for each step in turn, on this thread and `threads - 1` more."""
+    """Call `kernel(crew, *arguments)` for each step in turn, on `threads` threads with this one."""
     counters = np.zeros((threads + 1, 16), np.int64)  # rows far enough apart to share no cache line
     counters[:threads, _MEMBER] = range(threads)
     shared = counters[threads]
@@ -127,10 +128,11 @@ class _Pool:
         self.size = 0
 
     def start(self, jobs: Sequence[Callable[[], None]]) -> None:
-        while self.size < len(jobs):
-            self.size += 1
-            threading.Thread(target=self.serve, name="sureflow", daemon=True).start()
-        for job in jobs:
+        with suppress(RuntimeError):  # at the system's limit on threads, fewer do the same work
+            while self.size < len(jobs):
+                threading.Thread(target=self.serve, name="sureflow", daemon=True).start()
+                self.size += 1
+        for job in jobs[: self.size]:
             self.jobs.put(job)
 
     def serve(self) -> None:

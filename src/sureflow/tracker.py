@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from numbers import Real
+from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from sureflow.engine.presets import find_preset
 from sureflow.engine.tracking.follower import EngineFollower
 from sureflow.errors import InputError
 from sureflow.flow import Flow
-from sureflow.frames import Frame, as_frame, paired
+from sureflow.frames import Frame, as_frame, as_mask, paired
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
+
+if TYPE_CHECKING:
+    from sureflow.methods.tracking.follower import MethodFollower, TrackerMethod
 
 
 class Tracker:
@@ -26,6 +29,9 @@ class Tracker:
     ----------
     preset : {"fast", "balanced", "accurate"}, optional
         How much time to spend; "balanced" by default.
+    method : {"condensation", "sum-difference"} or options, optional
+        One of the papers' own algorithms in place of a preset, by name or as a `Condensation` or
+        `SumDifferenceInTime`. What it cannot measure is not `valid`.
     mask : (H, W) array, optional
         True where pixels are to be used, in every frame.
     threads : int, optional
@@ -36,12 +42,13 @@ class Tracker:
         self,
         preset: PresetName | None = None,
         *,
+        method: TrackerMethod | None = None,
         mask: ArrayLike | None = None,
         threads: int | None = None,
     ) -> None:
         thread_count(threads, 1)
-        self._follower = EngineFollower(find_preset(preset))
-        self._mask, self._threads = None if mask is None else np.ma.copy(mask), threads
+        self._follower = _follower(preset, method)
+        self._mask, self._threads = as_mask(mask), threads
         self.reset()
 
     def reset(self) -> None:
@@ -85,3 +92,15 @@ class Tracker:
             flow = self._follower.follow(paired(self._last, current), interval, threads)
         self._last, self._time = current, None if time is None else float(time)
         return flow
+
+
+def _follower(
+    preset: PresetName | None, method: TrackerMethod | None
+) -> EngineFollower | MethodFollower:
+    if method is None:
+        return EngineFollower(find_preset(preset))
+    if preset is not None:
+        raise InputError("give a preset or a method, not both")
+    from sureflow.methods.tracking.follower import MethodFollower  # presets need not load it
+
+    return MethodFollower(method)

@@ -15,8 +15,13 @@ LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 
 _SAMPLES = 512
 _CHANCE = 0.12  # of the spread: motion alone shifts the samples' quantiles by less than this
-_DRIFT = 12  # grey levels by which a kept curve may miss black or white
+_DRIFT = 24  # grey levels by which a kept curve may miss black or white
 _KNEE = 6.0  # the curve is straight out to this many times the spread of the middle 80%
+_RAREST = 3  # samples at each end that may be specks rather than part of the scene...
+_FURTHEST = 64.0  # ...and are clipped at this many times the straight part
+_LEAST_DISTINCT = 32  # values among the samples that show texture
+_DWARFED = 16  # times that flat areas must widen the spread before they are left out of it
+_LARGEST = 1e30  # values beyond it, and spreads under its inverse, would overflow a float32 curve
 
 
 class Tone(NamedTuple):
@@ -41,6 +46,8 @@ def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
         candidates = np.flatnonzero(pair.valid)
         places = candidates[_sample_places(len(candidates))]
     ours, theirs = _sorted_samples(pair.first, places), _sorted_samples(pair.second, places)
+    if _dwarfed(ours) or _dwarfed(theirs):
+        ours, theirs = _distinct(ours), _distinct(theirs)
     centre, spread = _centre_and_spread(ours)
     their_centre, gain = _exposure(ours, theirs)
 
@@ -50,8 +57,11 @@ def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
         low, high = min(*reach, 0.0), max(*reach, 0.0)
         if high > low:
             break
-    scale = 1 / (_KNEE * spread or high - low or 1.0)
-    levels = 255 / (_compress(high * scale) - _compress(low * scale) or 1.0)
+    furthest = _FURTHEST * _KNEE * spread or _LARGEST
+    low = max(low, min(float(ours[_RAREST]) - centre, -furthest))
+    high = min(high, max(float(ours[~_RAREST]) - centre, furthest))
+    scale = 1 / (_KNEE * spread or _significant(high - low) or 1.0)
+    levels = 255 / (_significant(_compress(high * scale) - _compress(low * scale)) or 1.0)
     base = -levels * _compress(low * scale)
     tone = Tone(centre, scale, levels, base, bends=max(high, -low) * scale > 1)
     return tone, tone._replace(centre=their_centre, scale=scale / gain)
@@ -93,13 +103,32 @@ def _sample_places(pixels: int) -> NDArray[np.intp]:
 
 
 def _sorted_samples(frame: NDArray[Any], places: NDArray[np.intp]) -> NDArray[np.float64]:
-    colours = frame.reshape(-1, frame.shape[2]).take(places, axis=0).astype(np.float64)
-    return np.sort(colours[:, 0] if frame.shape[2] == 1 else colours[:, :3] @ LUMA)
+    colours = frame.reshape(-1, frame.shape[2]).take(places, axis=0)[:, :3].astype(np.float64)
+    colours = np.minimum(np.maximum(colours, -_LARGEST), _LARGEST)
+    return np.sort(colours[:, 0] if frame.shape[2] == 1 else colours @ LUMA)
+
+
+def _dwarfed(samples: NDArray[np.float64]) -> bool:
+    """Whether a flat area, saturated or filled with a no-data value, lies far from the texture."""
+    count = np.count_nonzero(samples[1:] > samples[:-1]) + 1
+    if not _LEAST_DISTINCT <= count < _SAMPLES - _RAREST:
+        return False
+    return _centre_and_spread(_distinct(samples))[1] * _DWARFED < _centre_and_spread(samples)[1]
+
+
+def _distinct(samples: NDArray[np.float64]) -> NDArray[np.float64]:
+    """As many sorted samples, with each value equally common. The two extremes are left out."""
+    values = samples[1:][samples[1:] > samples[:-1]][:-1]
+    return values[np.arange(_SAMPLES) * len(values) // _SAMPLES] if len(values) else samples
 
 
 def _centre_and_spread(samples: NDArray[np.float64]) -> tuple[float, float]:
     tenth = _SAMPLES // 10
-    return float(samples[_SAMPLES // 2]), float(samples[-tenth]) - float(samples[tenth])
+    return float(samples[_SAMPLES // 2]), _significant(float(samples[-tenth] - samples[tenth]))
+
+
+def _significant(difference: float) -> float:
+    return difference if difference > 1 / _LARGEST else 0.0
 
 
 def _exposure(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[float, float]:
@@ -121,14 +150,16 @@ def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:
     """The least and greatest values that two diagonal neighbours reach; hot pixels come alone."""
     if min(frame.shape[:2]) < 16:
         return _extremes(frame)
-    upper, lower = _colours(frame[:-1:4, :-1]), _colours(frame[1::4, 1:])
-    return float(np.maximum(upper, lower).min()), float(np.minimum(upper, lower).max())
+    upper, lower = frame[:-1:4, :-1], frame[1::4, 1:]
+    least = _reduced(np.minimum, np.maximum(upper, lower))
+    return least, _reduced(np.maximum, np.minimum(upper, lower))
 
 
 def _extremes(frame: NDArray[Any]) -> tuple[float, float]:
-    return float(_colours(frame).min()), float(_colours(frame).max())
+    return _reduced(np.minimum, frame), _reduced(np.maximum, frame)
 
 
-def _colours(frame: NDArray[Any]) -> NDArray[Any]:
-    """Without alpha. Green stands for RGBA, as NumPy is slow on three channels out of four."""
-    return frame[..., 1] if frame.shape[2] == 4 else frame
+def _reduced(extreme: np.ufunc, frame: NDArray[Any]) -> float:
+    """Without alpha. Whole rows go first, as NumPy is slow on three channels out of four."""
+    colours = extreme.reduce(frame)[:, :3] if frame.shape[2] == 4 else frame
+    return float(extreme.reduce(colours, axis=None))

@@ -69,5 +69,5 @@ def _increment_from(emit: Emitter, counters: Typed, index: Typed, expected: Type
 def _give_way(emit: Emitter) -> Any:
     name = "SwitchToThread" if os.name == "nt" else "sched_yield"
     signature = ir.FunctionType(cgutils.int32_t, [])
-    emit.builder.call(cgutils.get_or_insert_function(emit.builder.module, signature, name), [])
+    emit.builder.call(emit.declare(name, signature), [])
     return emit.context.get_dummy_value()

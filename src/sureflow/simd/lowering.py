@@ -56,12 +56,20 @@ def _truth(*operands: Any) -> Any:
     return lanes and LanesType(types.boolean, lanes.count)
 
 
+def _instruction(names: tuple[Any, ...], lanes: LanesType) -> Any:
+    return names[0 if _is_float(lanes) else 1 if _is_signed(lanes) else 2]
+
+
+def _arithmetic_type(names: tuple[Any, ...], *operands: Any) -> Any:
+    lanes = _common(*operands)
+    return lanes if lanes and _instruction(names, lanes) else None
+
+
 def _arithmetic(names: tuple[Any, ...], emit: Emitter, left: Typed, right: Typed) -> Any:
     lanes = emit.result
     operands = emit.lanes(left, lanes), emit.lanes(right, lanes)
-    if _is_float(lanes):
-        return getattr(emit.builder, names[0])(*operands, flags=["contract"])
-    return getattr(emit.builder, names[1 if _is_signed(lanes) else 2])(*operands)
+    flags = {"flags": ["contract"]} if _is_float(lanes) else {}
+    return getattr(emit.builder, _instruction(names, lanes))(*operands, **flags)
 
 
 def _compare(symbol: str, emit: Emitter, left: Typed, right: Typed) -> Any:
@@ -79,7 +87,8 @@ def _extreme(symbol: str, emit: Emitter, left: Typed, right: Typed) -> Any:
 
 for _name, _names in _INSTRUCTIONS.items():
     for _form in (f"__{_name}__", f"__i{_name}__"):
-        lowers(getattr(operator, _form), _common, *_BINARY)(partial(_arithmetic, _names))
+        _type = partial(_arithmetic_type, _names)
+        lowers(getattr(operator, _form), _type, *_BINARY)(partial(_arithmetic, _names))
 for _name, _symbol in _COMPARISONS.items():
     lowers(getattr(operator, _name), _truth, *_BINARY)(partial(_compare, _symbol))
 lowers(operations.minimum, _common)(partial(_extreme, "<"))
@@ -113,6 +122,8 @@ def _invert(emit: Emitter, lanes: Typed) -> Any:
 def _absolute(emit: Emitter, lanes: Typed) -> Any:
     if _is_float(lanes.type):
         return emit.call("fabs", lanes.value.type, lanes.value)
+    if not _is_signed(lanes.type):
+        return lanes.value
     return emit.call("abs", lanes.value.type, lanes.value, cgutils.false_bit)
 
 
@@ -219,7 +230,9 @@ def _transpose(emit: Emitter, lanes: Typed) -> Any:
     (LanesType, types.Integer),
 )
 def _lane(emit: Emitter, lanes: Typed, lane: Typed) -> Any:
-    return emit.builder.extract_element(lanes.value, lane.value)
+    position = emit.scalar(lane, types.intp)
+    emit.check(position, position.type(lanes.type.count))
+    return emit.builder.extract_element(lanes.value, position)
 
 
 @infer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, errors, types
 
 from sureflow.simd import operations
 from sureflow.simd.operations import LANES
@@ -18,7 +18,9 @@ class _Place:
     """An element of an array, from which runs of elements are reached."""
 
     def __init__(self, emit: Emitter, array: Typed, index: Typed | None = None) -> None:
-        self.emit, self.builder = emit, emit.builder
+        if array.type.layout != "C":
+            raise errors.TypingError(f"lanes need a C-contiguous array, not {array.type}")
+        self.builder, self.check = emit.builder, emit.check
         self.array = emit.context.make_array(array.type)(emit.context, emit.builder, array.value)
         self.element = emit.context.get_data_type(array.type.dtype)
         self.offset = _intp(0)
@@ -30,10 +32,6 @@ class _Place:
                 self.check(position, length)
                 self.offset = self.builder.add(self.builder.mul(self.offset, length), position)
                 self.rest_of_row = self.builder.sub(length, position)
-
-    def check(self, position: Any, length: Any) -> None:
-        if self.emit.context.enable_boundscheck:
-            cgutils.do_boundscheck(self.emit.context, self.builder, position, length)
 
     def pointer(self, further: Any, count: int) -> Any:
         """The address `further` elements on, from which `count` elements will be used."""
@@ -63,14 +61,11 @@ class _Place:
 
 
 def _loaded_type(array: Any, index: Any, count: Any = None) -> Any:
-    if array.layout != "C":
-        return None
     return LanesType(array.dtype, LANES if count is None else count.literal_value)
 
 
 def _stored_type(array: Any, index: Any, lanes: Any) -> Any:
-    fits = array.layout == "C" and array.mutable and array.dtype == lanes.dtype
-    return types.none if fits else None
+    return types.none if array.mutable and array.dtype == lanes.dtype else None
 
 
 def _offsets(emit: Emitter, offsets: Typed) -> list[Any]:

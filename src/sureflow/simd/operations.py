@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 Lanes: TypeAlias = Any  # a 1-D array here, a vector register in a kernel
 Array: TypeAlias = NDArray[Any]
-Index: TypeAlias = tuple[int, ...]
+Whole: TypeAlias = int | np.int64
+Index: TypeAlias = tuple[Whole, ...]
 
 LANES = 8  # float32 values in a 256-bit register
 

@@ -70,10 +70,15 @@ class Emitter:
         """Call the LLVM intrinsic `name`, in its version for the type of `vector`."""
         suffix = f"v{vector.type.count}{vector.type.element.intrinsic_name}"
         signature = ir.FunctionType(result, [value.type for value in (vector, *rest)])
-        function = cgutils.get_or_insert_function(
-            self.builder.module, signature, f"llvm.{name}.{suffix}"
-        )
-        return self.builder.call(function, [vector, *rest])
+        return self.builder.call(self.declare(f"llvm.{name}.{suffix}", signature), [vector, *rest])
+
+    def declare(self, name: str, signature: Any) -> Any:
+        return cgutils.get_or_insert_function(self.builder.module, signature, name)
+
+    def check(self, position: Any, length: Any) -> None:
+        """With bounds checks on, raise IndexError unless 0 <= position < length."""
+        if self.context.enable_boundscheck:
+            cgutils.do_boundscheck(self.context, self.builder, position, length)
 
 
 Emit = Callable[..., Any]
