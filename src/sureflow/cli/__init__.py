@@ -12,7 +12,19 @@ from typing import Annotated
 
 import typer
 
-from sureflow.cli import batch, convert, demo, evaluate, flow, inspect, reproduce, show
+from sureflow.cli import (
+    batch,
+    collision,
+    convert,
+    demo,
+    evaluate,
+    flow,
+    inspect,
+    measure,
+    objects,
+    reproduce,
+    show,
+)
 from sureflow.cli.messages import examples, say, warn
 from sureflow.errors import SureflowError
 
@@ -20,6 +32,9 @@ COMMANDS = {
     "demo": demo,
     "flow": flow,
     "batch": batch,
+    "objects": objects,
+    "collision": collision,
+    "measure": measure,
     "show": show,
     "convert": convert,
     "eval": evaluate,

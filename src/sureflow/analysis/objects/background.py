@@ -27,7 +27,6 @@ _NOISE = 0.012  # the least deviation, as a share of the frame's range...
 _FLICKER = 0.03  # ...and of a pixel's brightness
 _REACH = 8  # cells around a sure mover in which its outline is sought
 _SHARE = 0.35  # of that mover's speed, above which a pixel's motion speaks for it
-_DOUBT = 1.0
 _CHANGE = 2.0  # deviations from the plate, above which its colour does
 _STILLEST, _FASTEST, _COLOUR = -0.6, 1.0, 1.75  # the limits of each vote
 _BAND = 4  # rows of cells
@@ -66,15 +65,15 @@ class Background:
         typical = np.zeros_like(motion.speed)  # weighted by speed, since the flow's rim is slow
         typical[sure] = np.bincount(group, speed**2)[group] / np.bincount(group, speed)[group]
         trust = np.minimum(self._sightings / _LEARNT, 1)
-        cells = _Votes(widened(typical, _REACH), motion.camera, _DOUBT * motion.sigma, trust)
+        cells = _Votes(widened(typical, _REACH), motion.camera, motion.sigma, trust)
         mask, touched = np.zeros(image.shape[:2], bool), np.zeros_like(sure)
         vote = _vote, image, back, self._plate, self._floor, cells, self._votes
         run([vote, (_count_votes, self._votes, cells.speed, mask, touched)], self._threads)
         return mask, touched
 
-    def learn(self, image: NDArray[Any], covered: Bools, doubtful: Bools) -> None:
-        """Take in the cells that objects leave free; `doubtful` ones only if already learnt."""
-        free = ~widened(covered, 1) & ~(doubtful & (self._sightings < _LEARNT))
+    def learn(self, image: NDArray[Any], busy: Bools) -> None:
+        """Take in the cells that are not `busy`, nor next to one that is."""
+        free = ~widened(busy, 1)
         if self._rate == _RATE:  # the settled rows of a fixed camera take turns, to save time
             self._count += 1
             due = np.arange(len(free))[:, None] % _TURNS == self._count % _TURNS

@@ -17,12 +17,13 @@ _CAMERA_SAMPLES = 600
 _LEAST_BACKGROUND = 0.25  # share of the view, below which the objects may be the real background
 _LEAST_SPEED = 0.1  # px a frame
 _MISFIT = 0.1  # of the camera's motion: what lens distortion and a rolling shutter leave over
+_PAN_RATE = 0.3  # the newest frame's share in that motion, since shaking cancels anyway
 
 # The potential in px that makes a mover: the first where nothing has swayed of late, and the
 # second at most, which a sway of 4 px each way cannot reach.
 _CALM, _RESTLESS = 2.5, 9.0
-_SPREAD, _GUST = 1, 1.0
-_PAN_RATE = 0.3
+_SWAY_MEMORY = 100  # frames
+_GUST = 2.0  # times the path that a place has wasted, which its next sway may reach
 _STRAIGHT = 0.7  # potential over path
 _PROVEN = 2 * _RESTLESS  # px, after which a mover may turn or reverse...
 _GRACE = 25  # ...for this many frames
@@ -70,7 +71,7 @@ class Movers:
         """The cells that surely move, and those that may yet prove to."""
         sums, speed = self._potential, motion.speed
         potential = sums.add((motion.camera + motion.own) / CELL, motion.own, motion.valid)
-        faded = sums.carried(self._sway) * (1 - 1 / sums.memory)
+        faded = sums.carried(self._sway) * (1 - 1 / _SWAY_MEMORY)
         self._sway = np.minimum(np.maximum(faded, _GUST * (sums.path - potential)), _RESTLESS)
         self._grace = sums.carried(self._grace)
         self._pan += _PAN_RATE * (motion.camera - self._pan)
@@ -84,9 +85,10 @@ class Movers:
         stirring = speed > np.maximum(
             _MISFIT * lengths(self._pan), max(3 * motion.scatter, _LEAST_SPEED)
         )
-        far = potential > np.maximum(widened(self._sway, _SPREAD), _CALM)
-        going = straight & onward & (far | widened(sums.carried(self._covered), 1))
-        sure = _without_specks(stirring & (going | (self._grace > 0)))
+        going = stirring & straight & onward
+        far = going & (potential > np.maximum(widened(self._sway, 1), _CALM))
+        going &= widened(far | sums.carried(self._covered), 1)
+        sure = _without_specks(going | (stirring & (self._grace > 0)))
         self._grace = np.maximum(self._grace - 1, (sure & (potential > _PROVEN)) * np.int8(_GRACE))
         return sure, stirring & straight
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from sureflow.analysis.camera import homography_flow
+from sureflow.analysis.fitting import Errors, Model
+from sureflow.analysis.lines import crossing, interior
 from sureflow.analysis.objects.background import Background
 from sureflow.analysis.objects.cells import CELL, to_cells, to_pixels
 from sureflow.analysis.objects.identities import Cells, Identities
 from sureflow.analysis.objects.movers import Motion, Movers, cell_motion
-from sureflow.analysis.camera import homography_flow
-from sureflow.analysis.fitting import Errors, Model
-from sureflow.analysis.lines import crossing, interior
 from sureflow.analysis.regions import Velocity, as_velocity
 from sureflow.analysis.samples import Window, sample
 from sureflow.engine.presets import find_preset
@@ -127,7 +127,7 @@ class ObjectTracker:
         groups, count = ndimage.label(touched)
         groups *= (np.bincount(groups[sure], minlength=count + 1) >= _LEAST_SURE)[groups]
         movers.settle(groups > 0)
-        background.learn(pair.first, (groups > 0) | ~motion.valid, doubtful)
+        background.learn(pair.first, (groups > 0) | doubtful | ~motion.valid)
 
         objects = []
         for id, cells in self._identities.update(groups, motion).items():

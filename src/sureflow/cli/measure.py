@@ -1,0 +1,124 @@
+"""`sureflow measure`: the mean velocity of regions, in real units."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import astuple, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+import sureflow as sf
+from sureflow.cli import answers, run_options
+from sureflow.cli.messages import announcing_compilation, say
+from sureflow.cli.options import Preset, Threads
+
+if TYPE_CHECKING:
+    from sureflow.clips import Motion
+
+EXAMPLES = [
+    "measure stack.tif --regions labels.tif -o table.csv",
+    "measure clip.mp4 -o table.csv --pixel-size 0.2 --unit mm --interval 0.001",
+]
+
+
+class _Timing(NamedTuple):
+    """Where the time between two frames comes from."""
+
+    given: float | None
+    stated: bool
+
+    def time(self, frame: sf.io.Frame) -> float | None:
+        return frame.number * self.given if self.given else frame.time
+
+    def between(self, motion: Motion) -> float | None:
+        """In seconds, or else in frames of the source. None if the stated times do not advance."""
+        if self.stated and not self.given:
+            return motion.interval
+        return (motion.second.number - motion.first.number) * (self.given or 1)
+
+
+def command(
+    source: answers.Source,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="Write a .csv, with a row for each region and frame."),
+    ],
+    regions: Annotated[
+        Path | None,
+        typer.Option(
+            help="An image with a number for each region, and 0 outside.",
+            show_default="the whole view",
+        ),
+    ] = None,
+    pixel_size: Annotated[
+        float | None,
+        typer.Option(callback=answers.positive, help="In --unit.", show_default="from the file"),
+    ] = None,
+    unit: Annotated[str | None, typer.Option(help="Of --pixel-size.", show_default="µm")] = None,
+    interval: answers.Interval = None,
+    preset: Preset = "balanced",
+    threads: Threads = None,
+    start: run_options.Start = 0,
+    end: run_options.End = None,
+    step: run_options.Step = 1,
+    channel: run_options.Channel = None,
+    axes: run_options.Axes = None,
+) -> None:
+    """Measure each region's mean velocity in each frame, with 90% intervals."""
+    from sureflow.cli.progress import progress
+    from sureflow.clips import track
+    from sureflow.io.labels import read_labels
+
+    if unit and not pixel_size:
+        raise typer.BadParameter("it is the unit of --pixel-size", param_hint="--unit")
+    sf.io.check_outputs([output], filter(None, (source, regions)))
+    labels = read_labels(regions) if regions else None
+    if labels is not None and not labels.any():
+        raise sf.FileError(f"{regions} holds no region: every pixel is 0")
+    frames = sf.io.Frames(source, sf.io.Selection(start, end, step, None, channel, axes), grey=True)
+    size = _pixel_size(pixel_size, unit or "µm", frames)
+    timing = _timing(interval, frames)
+    per = "s" if timing.given or timing.stated else "frame"
+    speeds = [f"{field.name} ({size.unit}/{per})" for field in fields(sf.Velocity)]
+
+    def measure(motion: Motion) -> None:
+        first, second, flow = motion
+        if regions and labels is not None:
+            sf.io.check_same_size(regions, labels.shape, source, flow.shape)
+        elapsed, pair = timing.between(motion), (first.pixels, second.pixels)
+        found = sf.measure_regions(flow, labels, frames=pair, pixel_size=size[:2], interval=elapsed)
+        table.extend(
+            (first.number, timing.time(first), each.label, each.pixels)
+            + (astuple(each.velocity) if elapsed else (math.nan,) * len(speeds))
+            for each in found
+        )
+
+    with (
+        answers.table(output, ["frame", "time (s)", "region", "pixels", *speeds]) as table,
+        announcing_compilation(),
+        progress(frames.expected and frames.expected - 1, "frames") as count,
+    ):
+        track(frames, sf.Tracker(preset, threads=threads), measure, count)
+
+
+def _pixel_size(given: float | None, unit: str, frames: sf.io.Frames) -> sf.io.PixelSize:
+    size = sf.io.PixelSize(given, given, unit) if given else frames.source.pixel_size
+    if size is None:
+        say("pixel size: unknown, so lengths are in px; give --pixel-size")
+        return sf.io.PixelSize(1, 1, "px")
+    origin = "--pixel-size" if given else "the file"
+    say(f"pixel size: {size.x:g} x {size.y:g} {size.unit}, from {origin}")
+    return size
+
+
+def _timing(given: float | None, frames: sf.io.Frames) -> _Timing:
+    stated = frames.source.interval
+    if given:
+        say(f"interval: {given:g} s, from --interval")
+    elif stated:
+        say(f"interval: {stated:g} s on average, from the file")
+    else:
+        say("interval: unknown, so times are in frames; give --interval")
+    return _Timing(given, bool(stated))
