@@ -35,7 +35,7 @@ def unknowable(examples: list[Example], count: int, rng: np.random.Generator) ->
             one, other = (examples[at] for at in rng.choice(len(examples), 2, replace=False))
             example, shift = one._replace(second=other.first), rng.normal(0, 60, 2)
         elif k % 4 == 1:
-            example = _blank_wall(rng, noise=rng.choice([0, 1, 1]))
+            example = _blank_wall(rng, noise=rng.integers(2))
         else:
             example = _straight_edges(shift, rng)
         made.append(example._replace(truth=np.full((*SHAPE, 2), shift, np.float32)))
@@ -122,6 +122,8 @@ def _straight_edges(shift: np.ndarray, rng: np.random.Generator) -> Example:
     steps, width = rng.normal(0, 1, len(places)), rng.uniform(0.6, 2)
     along = np.arange(depth.min() - 99, depth.max() + 99, 0.1)
     profile = np.tanh((along[:, None] - places) / width) @ steps
+    if rng.random() < 0.3:  # even stripes hide the motion across them too
+        profile = np.tanh(np.sin(along * 2 * np.pi / log_uniform(5, 40, rng)) * rng.uniform(1, 4))
     profile = 40 + 170 * (profile - profile.min()) / np.ptp(profile)
     frames = (np.interp(depth - moved, along, profile) for moved in (0, shift @ normal))
     return saved(noisy(_still("edges", *frames), rng.choice([0, 0.5, 1, 3]), rng))

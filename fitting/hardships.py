@@ -74,6 +74,18 @@ def jolted(example: Example, speed: float, rng: np.random.Generator) -> Example:
     return example._replace(earlier=tuple(earlier))
 
 
+def slipped(example: Example, rng: np.random.Generator) -> Example:
+    """Let the surfaces move a little differently from how they look, which no method can see.
+
+    Shading, gloss, aliasing and lenses all do this to real footage.
+    """
+    size, speed = log_uniform(30, 500, rng), np.abs(example.truth).sum(-1, keepdims=True)
+    slip = np.stack([_field(size, rng), _field(size, rng)], -1)
+    return example._replace(
+        truth=example.truth + slip * (0.1 + 0.012 * speed) * np.float32(rng.random())
+    )
+
+
 def noisy(example: Example, sigma: float, rng: np.random.Generator, grain: float = 0) -> Example:
     """Add sensor noise that is correlated over `grain` px."""
 

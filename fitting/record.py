@@ -78,12 +78,12 @@ def watch_fusing(example: Example, track: Track) -> Iterator[tuple[object, Sampl
     for k, frames in enumerate(pairwise((*example.earlier, example.first))):
         run(track.next_steps(as_pair(*frames), vectors, 1.0 if k else None), 1)
     steps = track.next_steps(as_pair(example.first, example.second), vectors, 1.0)
-    at, nodes = [step[0] for step in steps].index(fuse), track.nodes
+    at, cells = [step[0] for step in steps].index(fuse), track.grids[track.search_level]
     run(steps[:at], 1)
-    cues = _cues(_fuse_rows, nodes, FUSE_CUES + 2 * MOVES, nodes, track.memory)
+    cues = _cues(_fuse_rows, cells, FUSE_CUES + 2 * MOVES, cells, track.gaps)
     sample = {"cues": cues[..., :FUSE_CUES], "moves": cues[..., FUSE_CUES:]}
-    target = _target(example, nodes, track.node_size // nodes.step)
-    yield steps[at][-1], sample | target | {"flow": nodes.read(planes.FLOW, 2)}
+    target = _target(example, cells, 2**track.search_level)
+    yield steps[at][-1], sample | target | {"flow": cells.read(planes.FLOW, 2)}
 
 
 def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
@@ -144,9 +144,9 @@ def _node_rows(grid, cues):
 
 
 @kernel
-def _fuse_rows(grid, memory, cues):
+def _fuse_rows(grid, gaps, cues):
     for y in range(len(cues)):
-        fuse_cues(grid, memory, y, cues[y])
+        fuse_cues(grid, gaps, y, cues[y])
 
 
 @kernel

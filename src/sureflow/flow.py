@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from sureflow.cached import cached
 from sureflow.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -71,19 +72,19 @@ class Flow:
         """Height and width of the frames."""
         return self.vectors.shape[0], self.vectors.shape[1]
 
-    @cached_property
+    @cached
     def valid(self) -> Bools:
         """bool (H, W): False where the input was masked or NaN, or a file says unknown."""
         valid: Bools | None = self._supply("valid")
         return np.ones(self.shape, bool) if valid is None else valid
 
-    @cached_property
+    @cached
     def covariance(self) -> Floats | None:
         """float32 (H, W, 2, 2) in px², whose 90% ellipse holds the truth 90% of the time."""
         covariance: Floats | None = self._supply("covariance")
         return covariance
 
-    @cached_property
+    @cached
     def sigma(self) -> Floats | None:
         """float32 (H, W) in px: the square root of the covariance's trace."""
         trace: Floats | None = self._supply("trace")  # the engine has it without the covariance
@@ -93,19 +94,19 @@ class Flow:
             trace = self.covariance[..., 0, 0] + self.covariance[..., 1, 1]
         return np.sqrt(trace, out=trace)
 
-    @cached_property
+    @cached
     def boundaries(self) -> Bools | None:
         """bool (H, W): thin motion boundaries."""
         boundaries: Bools | None = self._supply("boundaries")
         return boundaries
 
-    @cached_property
+    @cached
     def occluded(self) -> Bools | None:
         """bool (H, W): hidden in the second frame, or gone from it."""
         occluded: Bools | None = self._supply("occluded")
         return occluded
 
-    @cached_property
+    @cached
     def cut(self) -> bool | None:
         """Whether the frames lie on either side of a scene cut, so that nothing corresponds."""
         cut = self._supply("cut")

@@ -8,7 +8,6 @@ from sureflow.engine.cues import log_length, patch_cues
 from sureflow.engine.features import shift_cost
 from sureflow.engine.grid import (
     COST,
-    MARGIN,
     MATCH,
     MATCH_CUES,
     MEAN,
@@ -18,8 +17,10 @@ from sureflow.engine.grid import (
     Grid,
     centres,
     column_numbers,
+    gather_vector,
     groups,
     load_vector,
+    nearest,
     room,
     row_within,
     seal,
@@ -27,7 +28,7 @@ from sureflow.engine.grid import (
 from sureflow.flow import Floats
 from sureflow.imaging.level import Bytes, Level
 from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, clamp, full, gather, load, minimum, store
+from sureflow.simd import Lanes, clamp, full, gather, load, minimum, store
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands_of
 
@@ -84,12 +85,8 @@ def _votes(cells: Floats, y: int, x: int, radius: np.int64) -> tuple[Lanes, Lane
 @inline
 def _reverse_match(grid: Grid, side: int, y: int, x: int) -> tuple[Lanes, Lanes]:
     """Where the match lands: how far the other frame's match fails to lead back, and its cost."""
-    _, rows, count, pitch = grid.planes.shape
     u, v = load_vector(grid.planes[side], y, MATCH, x)
-    column = cast(clamp(column_numbers(x) + u * 0.25 + 0.5, 0, grid.columns - 1), np.int32)
-    row = cast(clamp(v * 0.25 + (y + 0.5), 0, rows - 1), np.int32)
-    landing = row * (count * pitch) + column
-    du = u + gather(grid.planes, (1 - side, 0, MATCH, MARGIN), landing)
-    dv = v + gather(grid.planes, (1 - side, 0, MATCH + 1, MARGIN), landing)
-    cost = gather(grid.planes, (1 - side, 0, COST, MARGIN), landing)
+    landing = nearest(grid, column_numbers(x) + u * 0.25, v * 0.25 + y)
+    back_u, back_v = gather_vector(grid, MATCH, landing, 1 - side)
+    du, dv, cost = u + back_u, v + back_v, gather(grid.planes, (1 - side, 0, COST, 0), landing)
     return rough_log2(du * du + dv * dv + 0.5), rough_log2(cost + 16)

@@ -19,6 +19,7 @@ from sureflow.simd import (
     cast,
     clamp,
     full,
+    gather,
     interleave,
     lane_numbers,
     load,
@@ -38,7 +39,7 @@ GREY = np.int64(4)  # brightness at the cell's centre
 SHAPE = np.int64(5)  # xx and xy of the measurement's precision, scaled so that yy = 1 - xx
 ENERGY = np.int64(7)  # mean squared gradient of the patch
 RESIDUAL = np.int64(8)  # mean squared difference that the measurement leaves
-USABLE = np.int64(9)  # 0 if the patch leaves the frame or is masked, up to 1
+USABLE = np.int64(9)  # 0 if the match lies outside the frame, up to 1
 TRUST = np.int64(10)  # the scale of the measurement's precision
 RIGHT = np.int64(11)  # how strongly the cell is tied to its neighbour on the right...
 DOWN = np.int64(12)  # ...and to the one below
@@ -124,6 +125,21 @@ def load_vector(planes: Floats, y: int, plane: np.int64, x: int) -> tuple[Lanes,
 def store_vector(planes: Floats, y: int, plane: np.int64, x: int, u: Lanes, v: Lanes) -> None:
     store(planes, (y, plane, x), u)
     store(planes, (y, plane + 1, x), v)
+
+
+@inline
+def nearest(grid: Grid, column: Lanes, row: Lanes) -> Lanes:
+    """Where the cells nearest to some points lie in memory, within one side and plane."""
+    _, rows, planes, pitch = grid.planes.shape
+    across = cast(clamp(column + 0.5, 0, grid.columns - 1), np.int32)
+    return cast(clamp(row + 0.5, 0, rows - 1), np.int32) * (planes * pitch) + across + MARGIN
+
+
+@inline
+def gather_vector(grid: Grid, plane: np.int64, places: Lanes, side: int = 0) -> tuple[Lanes, Lanes]:
+    """The vectors of the cells that `nearest` found."""
+    u = gather(grid.planes, (side, 0, plane, 0), places)
+    return u, gather(grid.planes, (side, 0, plane + 1, 0), places)
 
 
 @inline

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -63,7 +62,8 @@ class Workspace:
         self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
         self.node_size = step << self.detail_level  # in the frames' own pixels
 
-        self.solving = self.plan(preset)
+        self.refining = list(self._refine(preset))
+        self.solving = self.solve_cells(preset) + self.refining
 
     def steps(self, pair: FramePair, vectors: Floats) -> list[Step]:
         """The steps that write the flow between `pair` into `vectors`."""
@@ -82,10 +82,9 @@ class Workspace:
             (describe, self.levels[k], out, first_side, knee) for k, out in self.features.items()
         ]
 
-    def plan(self, preset: Preset) -> list[Step]:
-        """From the features to the nodes' flow, coarse to fine."""
-        levels = (self._solve_level(k, preset) for k in reversed(self.features))
-        return [*chain.from_iterable(levels), *self._refine(preset)]
+    def solve_cells(self, preset: Preset) -> list[Step]:
+        """From the features to the finest cells' flow, coarse to fine."""
+        return [step for k in reversed(self.features) for step in self._solve_level(k, preset)]
 
     def write(self, vectors: Floats) -> list[Step]:
         """From the nodes to the pixels."""
@@ -109,11 +108,12 @@ class Workspace:
         for sweep, particles in enumerate(TOP_SWEEPS if level is self.levels[-1] else sweeps):
             table = np.array(particles, np.int64)
             yield search, level, features, grid, table, sweep, SearchWeights(**constants["search"])
-        yield from self._measure(k, grid, sides, MATCH, "measure_cells")
+        yield measure, level, grid, sides, MATCH, MeasureWeights(**constants["measure_cells"])
         yield cluster, level, features, grid, sides
         for turn in range(preset.rounds):
             network = networks["later_rounds" if turn else "first_round"]
             yield weigh, level, features, grid, sides, cues, network
+            yield from self._discount(k, grid, sides)
             yield propagate, grid, sides, sums, lines
         if k > self.search_level:
             yield fit_slopes, grid, sums, lines, SlopeWeights(**constants["slopes"])
@@ -122,21 +122,19 @@ class Workspace:
         """Split the finest cells into nodes, and settle those on the detail level's pixels."""
         k, nodes = self.detail_level, self.nodes
         cues = aligned((self.threads, NODE_CUES, nodes.planes.shape[3]))
-        cells, weights = self.grids[self.search_level], self.weights.constants["sharpen"]
-        yield sharpen, self.levels[k], cells, nodes, SharpenWeights(**weights)
+        level, cells = self.levels[k], self.grids[self.search_level]
+        constants, network = self.weights.constants, self.weights.networks[f"nodes_{nodes.step}px"]
+        yield sharpen, level, cells, nodes, SharpenWeights(**constants["sharpen"])
         for _ in range(preset.refinements):
             yield median, nodes
-            yield from self._measure(k, nodes, 1, FLOW, "measure_nodes")
-            yield tie, nodes, cues, self.weights.networks[f"nodes_{nodes.step}px"]
+            yield measure, level, nodes, 1, FLOW, MeasureWeights(**constants["measure_nodes"])
+            yield tie, nodes, cues, network
+            yield from self._discount(k, nodes, 1)
             yield relax, nodes, preset.relaxations
 
-    def _measure(
-        self, k: int, grid: Grid, sides: int, start: np.int64, name: str
-    ) -> Iterator[Step]:
-        weights = MeasureWeights(**self.weights.constants[name])
-        yield measure, self.levels[k], grid, sides, start, weights
+    def _discount(self, k: int, grid: Grid, sides: int) -> Iterator[Step]:
         if self.coverage is not None:
-            yield discount, self.coverage[k + SHRINK], grid, sides
+            yield discount, self.coverage[k + SHRINK], grid, sides, np.empty(1, np.uint8)
 
 
 def _level_count(shape: tuple[int, int]) -> int:

@@ -36,12 +36,12 @@ def load_frames(
     ]
     if pair.valid is not None:
         steps += fill_holes(levels[0], pair.valid)
-    return steps + _halvings(levels, first_side=0)
+    return steps + halvings(levels, first_side=0)
 
 
 def load_second(frame: NDArray[Any], tone: Tone, levels: list[Level]) -> list[Step]:
     """The steps that fill side 1 of a pyramid alone."""
-    return [_quantising(frame, tone, levels[0], 1), *_halvings(levels, first_side=1)]
+    return [_quantising(frame, tone, levels[0], 1), *halvings(levels, first_side=1)]
 
 
 def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
@@ -50,14 +50,15 @@ def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
     rows.flags.writeable = False
     tone = Tone(centre=0.0, scale=1.0, levels=255.0, base=0.0, bends=False)
     sides = [_quantising(rows, tone, levels[0], side) for side in (0, 1)]
-    return sides + _halvings(levels, first_side=0)
+    return sides + halvings(levels, first_side=0)
 
 
 def _quantising(frame: NDArray[Any], tone: Tone, level: Level, side: int) -> Step:
     return quantise, frame.reshape(level.height, -1), tone, level, side
 
 
-def _halvings(levels: list[Level], first_side: int) -> list[Step]:
+def halvings(levels: list[Level], first_side: int) -> list[Step]:
+    """The steps that fill each level from the one before it."""
     return [(halve, fine, coarse, first_side) for fine, coarse in pairwise(levels)]
 
 

@@ -18,9 +18,11 @@ from sureflow.engine.grid import (
     TRUST,
     Grid,
     column_numbers,
+    gather_vector,
     groups,
     interpolated,
     load_vector,
+    nearest,
     repeated,
     row_within,
     seal,
@@ -28,7 +30,7 @@ from sureflow.engine.grid import (
 from sureflow.engine.snap import difference
 from sureflow.flow import Floats
 from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, clamp, gather, load, store
+from sureflow.simd import Lanes, load, store
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands, bands_of
 
@@ -39,6 +41,7 @@ CELL_MEAN, CELL_TRUST, CELL_MASS, CELL_SUPPORT = (np.int64(k) for k in (0, 2, 3,
 
 # The planes of signs. The first few are also averaged over the whole frame.
 SIGNS, WIDE_SIGNS = 7, 3
+AVERAGES = WIDE_SIGNS + 2
 STRUCTURE = np.int64(7)  # xx, xy, yy of the patch's gradients over its noise
 _CROWD = np.int64(10)  # on the second frame: how many nodes land here...
 _RIVALS = np.int64(11)  # ...and how well they match
@@ -62,6 +65,14 @@ def keep_evidence(nodes: Grid, cells: Grid) -> Evidence:
         cells.planes[0].take(_FORWARD, axis=1),
         cells._replace(planes=cells.planes[1:].take(_BACKWARD, axis=2)),
     )
+
+
+def frame_averages(signs: Floats) -> Floats:
+    """The first signs over the whole frame, and its texture in the strongest and weakest direction."""
+    means = signs[::2, : STRUCTURE + 3].mean(axis=(0, 2))
+    xx, xy, yy = means[STRUCTURE:]
+    texture = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) * np.array([1, -1], np.float32)
+    return np.concatenate([means[:WIDE_SIGNS], np.log2(np.maximum(texture, 0.01))])
 
 
 @kernel
@@ -93,16 +104,16 @@ def _signs(
     energy, residual, _ = patch_cues(nodes, y, x)
     column, row = column_numbers(x) + u * (1 / grid.step), v * (1 / grid.step) + y
 
-    at_cell = _offsets(backward.planes[0], backward.columns, column * 0.5 - 0.25, row * 0.5 - 0.25)
-    back_u = gather(backward.planes, (0, 0, 0, MARGIN), at_cell) * scale
-    back_v = gather(backward.planes, (0, 0, 1, MARGIN), at_cell) * scale
-    at_node = _offsets(signs, grid.columns, column, row)
+    at_cell = nearest(backward, column * 0.5 - 0.25, row * 0.5 - 0.25)
+    back_u, back_v = gather_vector(backward, np.int64(0), at_cell)
+    back_u, back_v = back_u * scale, back_v * scale
+    over_signs = Grid(signs[None], grid.columns, grid.step)
+    crowd, rivals = gather_vector(over_signs, _CROWD, nearest(over_signs, column, row))
     right_u, right_v = difference(nodes, y, x, np.int64(1), np.int64(0))
     down_u, down_v = difference(nodes, y, x, np.int64(0), np.int64(1))
     cell_u, cell_v = repeated(cells, y, CELL_MEAN, x), repeated(cells, y, CELL_MEAN + 1, x)
 
     own_energy, own_residual = load(nodes, (y, ENERGY, x)), load(nodes, (y, RESIDUAL, x))
-    rivals = gather(signs, (0, _RIVALS, MARGIN), at_node) + 0.02
     xx, xy = load_vector(nodes, y, SHAPE, x)
     strength = own_energy / (own_residual + own_energy * 0.02 + 0.1)
     return (
@@ -111,20 +122,14 @@ def _signs(
         log_length(cell_u * scale - u, cell_v * scale - v),
         log_length(abs(right_u) + abs(down_u), abs(right_v) + abs(down_v)),
         rough_log2(load(nodes, (y, TRUST, x)) + 1e-3),
-        rough_log2(gather(signs, (0, _CROWD, MARGIN), at_node) + 0.1)
-        + 0.3 * rough_log2(rivals / (own_energy / (own_energy + 8 * own_residual + 0.1) + 0.02)),
+        rough_log2(crowd + 0.1)
+        + 0.3
+        * rough_log2((rivals + 0.02) / (own_energy / (own_energy + 8 * own_residual + 0.1) + 0.02)),
         rough_log2(interpolated(arrivals, y, np.int64(0), x) + 0.1),
         xx * strength,
         xy * strength,
         (1 - xx) * strength,
     )
-
-
-@inline
-def _offsets(cells: Floats, columns: int, column: Lanes, row: Lanes) -> Lanes:
-    """Where the nearest cells lie in memory."""
-    across = cast(clamp(column + 0.5, 0, columns - 1), np.int32)
-    return cast(clamp(row + 0.5, 0, len(cells) - 1), np.int32) * cells[0].size + across
 
 
 @inline

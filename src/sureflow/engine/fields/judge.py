@@ -11,6 +11,7 @@ import numpy as np
 
 from sureflow.engine.cues import log_length
 from sureflow.engine.fields.evidence import (
+    AVERAGES,
     CELL_MASS,
     CELL_SUPPORT,
     CELL_TRUST,
@@ -50,9 +51,10 @@ VERDICT_PLANES = 7
 
 SHAPES = 4  # beside the circle; each has a trace of 1, and takes two rows after the cues
 LEAST_VARIANCE = 2e-5  # px²
-_POOLED_CUES = 3 * SIGNS + 2 * WIDE_SIGNS
+_POOLED_CUES = 3 * SIGNS + WIDE_SIGNS + AVERAGES
 _OTHER_CUES = 11
 JUDGE_CUES = _POOLED_CUES + _OTHER_CUES
+_NEAR, _MIDDLE, _FAR = np.int64(1), np.int64(3), np.int64(8)  # nodes
 _BAND = 4  # rows of nodes
 
 
@@ -99,17 +101,17 @@ def judge_cues(
     for k in range(SIGNS):
         for x in groups(grid.columns):
             store(cues, (3 * k, x), load(signs, (y, k, x)))
-        for ring, radius in enumerate((1, 3, 8)):
-            if ring < 2 or k < WIDE_SIGNS:
-                row = 3 * k + ring + 1 if ring < 2 else 3 * SIGNS + 2 * k
-                for x in groups(grid.columns):
-                    store(cues, (row, x), ring_mean(signs, y, k, x, radius))
-        if k < WIDE_SIGNS:
-            cues[3 * SIGNS + 2 * k + 1] = averages[k]
+            store(cues, (3 * k + 1, x), ring_mean(signs, y, k, x, _NEAR))
+            store(cues, (3 * k + 2, x), ring_mean(signs, y, k, x, _MIDDLE))
+            if k < WIDE_SIGNS:
+                store(cues, (3 * SIGNS + k, x), ring_mean(signs, y, k, x, _FAR))
+    for k in range(AVERAGES):
+        for x in groups(grid.columns):
+            store(cues, (3 * SIGNS + WIDE_SIGNS + k, x), full(averages[k], np.float32))
     for x in groups(grid.columns):
         u, v = load_vector(nodes, y, FLOW, x)
         centre_x, centre_y = centres(grid, y, x)
-        near, far = _scatter(nodes, y, x, np.int64(1)), _scatter(nodes, y, x, np.int64(4))
+        near, far = _scatter(nodes, y, x, _NEAR), _scatter(nodes, y, x, _MIDDLE)
         xx, xy, yy = _structure(signs, y, x)
         others = (
             rough_log2(near[0] + near[2]),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sureflow.cached import cached
 from sureflow.engine.cuts import spans_cut
 from sureflow.engine.expand import expansion
-from sureflow.engine.fields.evidence import SIGN_PLANES, WIDE_SIGNS, keep_evidence, read_signs
+from sureflow.engine.fields.evidence import SIGN_PLANES, frame_averages, keep_evidence, read_signs
 from sureflow.engine.fields.judge import (
     COVARIANCE,
     HIDDEN,
@@ -28,7 +28,7 @@ from sureflow.imaging.level import aligned
 from sureflow.threads import run
 
 _UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
-_HIDDEN_ODDS = -0.6  # a little below even, which misses fewer than it adds
+_HIDDEN_ODDS = -0.9  # a little below even, which misses fewer than it adds
 
 
 class Fields:
@@ -78,9 +78,9 @@ class Fields:
         signs = np.zeros((nodes.planes.shape[1], SIGN_PLANES, nodes.planes.shape[3]), np.float32)
         arrivals = np.zeros((len(cells), 1, cells.shape[2]), np.float32)
         run([(read_signs, self.evidence, signs, arrivals)], self.threads)
-        return signs, signs[:, :WIDE_SIGNS, MARGIN : MARGIN + nodes.columns].mean(axis=(0, 2))
+        return signs, frame_averages(signs[..., MARGIN : MARGIN + nodes.columns])
 
-    @cached_property
+    @cached
     def _verdict(self) -> Grid:
         verdict = new_grid(self.level, self.evidence.nodes.step, VERDICT_PLANES)
         cues = aligned((self.threads, JUDGE_CUES + 2 * SHAPES, verdict.planes.shape[3]))

@@ -1,7 +1,7 @@
-"""Move each node towards what its surface did a frame ago, as far as the new frame allows.
+"""Move each cell towards what its surface did a frame ago, as far as the new frame allows.
 
-A change of motion is shared by a node's neighbours and noise is not. So a fitted network mixes the
-node's own gap from the past with the mean gaps around it, and can drop either.
+A change of motion is shared by a cell's neighbours and noise is not. So a fitted network mixes the
+cell's own gap from the past with the mean gaps around it, and can drop either.
 """
 
 from __future__ import annotations
@@ -12,15 +12,19 @@ from sureflow.engine.cues import log_across, log_jump, log_length
 from sureflow.engine.grid import (
     ENERGY,
     FLOW,
-    MARGIN,
+    GAIN,
     MEAN,
     RESIDUAL,
+    ROUND_TRIP,
+    SUPPORT,
     TRUST,
     Grid,
     centres,
     column_numbers,
+    gather_vector,
     groups,
     load_vector,
+    nearest,
     ring_mean,
     row_within,
     seal,
@@ -31,54 +35,56 @@ from sureflow.engine.sharpen import node_cost
 from sureflow.flow import Floats
 from sureflow.imaging.level import Level
 from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, clamp, gather, load, store
+from sureflow.simd import Lanes, clamp, load, rint, store
 from sureflow.simd.rough import rough_exp2, rough_log2
 from sureflow.threads import Crew, band_rows, bands_of, member
 
-# The planes of the memory, after FLOW, which holds the last result.
-_GAP = np.int64(2)  # the past less the new flow
-_SHORT_GAP = np.int64(4)  # the same, clipped so that it can be averaged
-_SIGNS = np.int64(6)  # of the gap's size, the past's cost and the noise; then two more cues
-MEMORY_PLANES = 11
+# The planes of the gaps.
+_GAP = np.int64(0)  # the past less the new flow
+_SHORT_GAP = np.int64(2)  # the same, clipped so that it can be averaged
+_SIGNS = np.int64(4)  # the gap's size, the past's cost, the noise, and the two flows' roughness
+GAP_PLANES = 9
 
-FUSE_CUES = 14
+FUSE_CUES = 17
 MOVES = 3  # each takes two rows after the cues
-_NEAR, _FAR = np.int64(2), np.int64(7)  # nodes
-_BAND = 6  # rows of nodes
+_NEAR, _FAR = np.int64(1), np.int64(4)  # cells
+_BAND = 4  # rows of cells
 
 
 @kernel
-def recall(crew: Crew, level: Level, grid: Grid, memory: Grid, pace: Floats) -> None:
-    """Look up each node in the last flow, and compare. `pace[0]` is this interval over the last."""
-    nodes, kept, per_step = grid.planes[0], memory.planes[0], 1 / grid.step
-    for band in bands_of(crew, len(nodes), _BAND):
-        for y in band_rows(band, len(nodes), _BAND):
+def recall(crew: Crew, level: Level, grid: Grid, last: Grid, gaps: Grid, pace: Floats) -> None:
+    """Look up each cell in the `last` nodes, and compare. `pace[0]` is this interval over theirs."""
+    cells, kept = grid.planes[0], gaps.planes[0]
+    gain = pace[0] * 2 / last.step  # from the last flow to the expected one, in this level's px
+    for band in bands_of(crew, len(cells), _BAND):
+        for y in band_rows(band, len(cells), _BAND):
             for x in groups(grid.columns):
-                u, v = load_vector(nodes, y, FLOW, x)
+                u, v = load_vector(cells, y, FLOW, x)
+                column, row, back = 2 * column_numbers(x) + 0.5, 2 * y + 0.5, 1 / last.step
                 # Where the new flow is wrong, as in an occlusion, a first look corrects the second.
-                past_u, past_v = u * (1 / pace[0]), v * (1 / pace[0])
-                column, row = column_numbers(x) - past_u * per_step, y - past_v * per_step
-                past_u, past_v = _last(memory, _offsets(memory, column + 0.5, row + 0.5))
-                column, row = column_numbers(x) - past_u * per_step, y - past_v * per_step
-                past_u, past_v, roughness = _last_between(memory, column, row)
-                past_u, past_v = past_u * pace[0], past_v * pace[0]
+                start = nearest(last, column - u * (back / gain), row - v * (back / gain))
+                past_u, past_v = gather_vector(last, FLOW, start)
+                past_u, past_v, roughness = _between(
+                    last, column - past_u * back, row - past_v * back
+                )
+                past_u, past_v = past_u * gain, past_v * gain
 
                 du, dv = past_u - u, past_v - v
                 store_vector(kept, y, _GAP, x, du, dv)
-                store_vector(kept, y, _SHORT_GAP, x, clamp(du, -3, 3), clamp(dv, -3, 3))
+                store_vector(kept, y, _SHORT_GAP, x, clamp(du, -2, 2), clamp(dv, -2, 2))
                 centre_x, centre_y = centres(grid, y, x)
                 cost = node_cost(level, centre_x, centre_y, u, v) + 30
                 signs = (
                     log_length(du, dv),
                     rough_log2((node_cost(level, centre_x, centre_y, past_u, past_v) + 30) / cost),
-                    rough_log2(load(nodes, (y, RESIDUAL, x)) + 0.02),
+                    rough_log2(load(cells, (y, RESIDUAL, x)) + 0.02),
                     roughness,
                     log_jump(
-                        nodes,
+                        cells,
                         FLOW,
-                        row_within(nodes, y - 1),
+                        row_within(cells, y - 1),
                         x - 1,
-                        row_within(nodes, y + 1),
+                        row_within(cells, y + 1),
                         x + 1,
                     ),
                 )
@@ -88,57 +94,43 @@ def recall(crew: Crew, level: Level, grid: Grid, memory: Grid, pace: Floats) -> 
 
 
 @inline
-def _offsets(memory: Grid, column: Lanes, row: Lanes) -> Lanes:
-    _, rows, planes, pitch = memory.planes.shape
-    across = cast(clamp(column, 0, memory.columns - 1), np.int32)
-    return cast(clamp(row, 0, rows - 1), np.int32) * (planes * pitch) + across
-
-
-@inline
-def _last(memory: Grid, offsets: Lanes) -> tuple[Lanes, Lanes]:
-    u = gather(memory.planes, (0, 0, FLOW, MARGIN), offsets)
-    return u, gather(memory.planes, (0, 0, FLOW + 1, MARGIN), offsets)
-
-
-@inline
-def _last_between(memory: Grid, column: Lanes, row: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def _between(last: Grid, column: Lanes, row: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The last flow on the plane through three nodes around a point, and how they differ."""
-    column, row = clamp(column, 0, memory.columns), clamp(row, 0, memory.planes.shape[1])
-    right = column - cast(cast(column, np.int32), np.float32)
-    down = row - cast(cast(row, np.int32), np.float32)
-    u, v = _last(memory, _offsets(memory, column, row))
-    right_u, right_v = _last(memory, _offsets(memory, column + 1, row))
-    down_u, down_v = _last(memory, _offsets(memory, column, row + 1))
+    left, top = rint(column - 0.5), rint(row - 0.5)
+    right, down = column - left, row - top
+    u, v = gather_vector(last, FLOW, nearest(last, left, top))
+    right_u, right_v = gather_vector(last, FLOW, nearest(last, left + 1, top))
+    down_u, down_v = gather_vector(last, FLOW, nearest(last, left, top + 1))
     ux, vx, uy, vy = right_u - u, right_v - v, down_u - u, down_v - v
     roughness = log_length(abs(ux) + abs(uy), abs(vx) + abs(vy))
     return u + ux * right + uy * down, v + vx * right + vy * down, roughness
 
 
 @kernel
-def fuse(crew: Crew, grid: Grid, memory: Grid, scratch: Floats, net: Network) -> None:
-    """Update the nodes' FLOW. `scratch` holds one row of cues a thread."""
-    nodes, cues = grid.planes[0], scratch[member(crew)]
-    for band in bands_of(crew, len(nodes), _BAND):
-        for y in band_rows(band, len(nodes), _BAND):
-            fuse_cues(grid, memory, y, cues)
+def fuse(crew: Crew, grid: Grid, gaps: Grid, scratch: Floats, net: Network) -> None:
+    """Update the cells' FLOW. `scratch` holds one row of cues a thread."""
+    cells, cues = grid.planes[0], scratch[member(crew)]
+    for band in bands_of(crew, len(cells), _BAND):
+        for y in band_rows(band, len(cells), _BAND):
+            fuse_cues(grid, gaps, y, cues)
             for x in groups(grid.columns):
                 units = activate(net, cues, x)
-                u, v = load_vector(nodes, y, FLOW, x)
+                u, v = load_vector(cells, y, FLOW, x)
                 for k in range(MOVES):
                     share = 1 / (1 + rough_exp2(output(net, units, k)))
                     u += share * load(cues, (FUSE_CUES + 2 * k, x))
                     v += share * load(cues, (FUSE_CUES + 2 * k + 1, x))
-                store_vector(nodes, y, FLOW, x, u, v)
-            seal(nodes, y, FLOW, FLOW + 1, grid.columns)
+                store_vector(cells, y, FLOW, x, u, v)
+            seal(cells, y, FLOW, FLOW + 1, grid.columns)
 
 
 @inline
-def fuse_cues(grid: Grid, memory: Grid, y: int, cues: Floats) -> None:
-    """Fill (FUSE_CUES + 2 * MOVES, pitch) for a row of nodes."""
-    nodes, kept = grid.planes[0], memory.planes[0]
+def fuse_cues(grid: Grid, gaps: Grid, y: int, cues: Floats) -> None:
+    """Fill (FUSE_CUES + 2 * MOVES, pitch) for a row of cells."""
+    cells, kept = grid.planes[0], gaps.planes[0]
     for x in groups(grid.columns):
-        u, v = load_vector(nodes, y, FLOW, x)
-        mean_u, mean_v = load_vector(nodes, y, MEAN, x)
+        u, v = load_vector(cells, y, FLOW, x)
+        mean_u, mean_v = load_vector(cells, y, MEAN, x)
         du, dv = load_vector(kept, y, _GAP, x)
         short_u, short_v = load_vector(kept, y, _SHORT_GAP, x)
         far_u = ring_mean(kept, y, _SHORT_GAP, x, _FAR)
@@ -153,13 +145,16 @@ def fuse_cues(grid: Grid, memory: Grid, y: int, cues: Floats) -> None:
             ring_mean(kept, y, _SIGNS, x, _FAR),
             ring_mean(kept, y, _SIGNS + 1, x, _NEAR),
             ring_mean(kept, y, _SIGNS + 2, x, _NEAR),
-            rough_log2(load(nodes, (y, ENERGY, x)) + 0.02),
-            rough_log2(load(nodes, (y, TRUST, x)) + 1e-3),
-            log_across(nodes, y, x, mean_u - u - du, mean_v - v - dv),
+            rough_log2(load(cells, (y, ENERGY, x)) + 0.02),
+            rough_log2(load(cells, (y, TRUST, x)) + 1e-3),
+            log_across(cells, y, x, mean_u - u - du, mean_v - v - dv),
             log_length(far_u, far_v),
             log_length(near_u - far_u, near_v - far_v),
             log_length(short_u - near_u, short_v - near_v),
             log_length(u, v),
+            rough_log2(load(cells, (y, SUPPORT, x)) + 1e-3),
+            load(cells, (y, ROUND_TRIP, x)),
+            load(cells, (y, GAIN, x)),
             *(du, dv, short_u - far_u, short_v - far_v, short_u - near_u, short_v - near_v),
         )
         for k in range(FUSE_CUES + 2 * MOVES):

@@ -6,19 +6,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from sureflow.engine.grid import FLOW, PAST, new_grid
+from sureflow.engine.grid import PAST, new_grid
 from sureflow.engine.presets import Preset
 from sureflow.engine.search import Particle
+from sureflow.engine.tracking.denoise import denoise, noise_level
 from sureflow.engine.tracking.drift import drift
-from sureflow.engine.tracking.fuse import FUSE_CUES, MEMORY_PLANES, MOVES, fuse, recall
+from sureflow.engine.tracking.fuse import FUSE_CUES, GAP_PLANES, MOVES, fuse, recall
 from sureflow.engine.weights import Weights
 from sureflow.engine.workspace import Workspace
 from sureflow.flow import Floats
 from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
-from sureflow.imaging.pyramid import load_second
+from sureflow.imaging.pyramid import halvings, load_second
 from sureflow.imaging.tone import Tone, choose_tones, continued
-from sureflow.threads import Step
+from sureflow.threads import Step, run
+
+_QUIET = 2.5  # grey levels of noise below which averaging frames is not worth its time
+_MOST_AVERAGED = 4  # frames
 
 
 class Track(Workspace):
@@ -28,42 +32,50 @@ class Track(Workspace):
         self, shape: tuple[int, int], preset: Preset, threads: int, masked: bool, weights: Weights
     ) -> None:
         super().__init__(shape, preset, threads, masked, weights)
-        level, nodes = self.levels[self.detail_level], self.nodes
-        self.memory = new_grid(level, nodes.step, MEMORY_PLANES)
+        level, cells = self.levels[self.search_level], self.grids[self.search_level]
+        self.gaps = new_grid(level, cells.step, GAP_PLANES)
         self.pace = np.ones(1, np.float32)
         self.tone: Tone | None = None  # of the frame that side 1 holds
-        cues = aligned((threads, FUSE_CUES + 2 * MOVES, nodes.planes.shape[3]))
+        self._averaged = 1  # frames that side 0 is the mean of
+        cues = aligned((threads, FUSE_CUES + 2 * MOVES, cells.planes.shape[3]))
         self.following: list[Step] = [
-            *((drift, self.grids[k], self.pace) for k in self.features),
-            *self.plan(_with_past(preset)),
-            (recall, level, nodes, self.memory, self.pace),
-            (fuse, nodes, self.memory, cues, weights.networks[f"fuse_{nodes.step}px"]),
+            *((drift, self.grids[k], self.pace) for k in self.features if k > self.search_level),
+            *self.solve_cells(_with_past(preset)),
+            (recall, level, cells, self.nodes, self.gaps, self.pace),
+            (fuse, cells, self.gaps, cues, weights.networks["fuse"]),
+            *self.refining,
         ]
 
     def next_steps(self, pair: FramePair, vectors: Floats, pace: float | None) -> list[Step]:
         """As `steps`. `pace` is this interval over the last one, or None to leave the past out."""
-        if pace is not None:
-            self.pace[0] = pace
-            self.memory.planes[:, :, FLOW : FLOW + 2] = self.nodes.planes[:, :, FLOW : FLOW + 2]
+        self.pace[0] = pace or 1.0
         solving = self.solving if pace is None else self.following
-        return [*self._load_next(pair), *solving, *self.write(vectors)]
+        return [*self._load_next(pair, related=pace is not None), *solving, *self.write(vectors)]
 
-    def _load_next(self, pair: FramePair) -> list[Step]:
+    def _load_next(self, pair: FramePair, related: bool) -> list[Step]:
         """Keep the last frame's pyramid, unless its grey levels no longer suit."""
         tones = choose_tones(pair)
         tone = continued(self.tone, *tones) if self.tone and pair.valid is None else None
-        self.tone = tone or tones[1]
+        self.tone, averaged, self._averaged = tone or tones[1], self._averaged, 1
         if tone is None:
             return self.load(pair, tones)
+        noise = noise_level(self.nodes) if related else 0.0
+        first_side, detail = 1, self.detail_level
+        if noise > _QUIET:
+            first_side, self._averaged = 0, min(averaged + 1, _MOST_AVERAGED)
+            share = 1 - 1 / self._averaged
+            run([(denoise, self.levels[detail], self.nodes, share, noise)], self.threads)
         for sides in (*(level.pixels for level in self.levels), *self.features.values()):
             sides[0] = sides[1]
-        return [*load_second(pair.second, tone, self.levels), *self.describe(first_side=1)]
+        return [
+            *load_second(pair.second, tone, self.levels[: detail + 1]),
+            *halvings(self.levels[detail:], first_side),
+            *self.describe(first_side),
+        ]
 
 
 def _with_past(preset: Preset) -> Preset:
-    """The past is one more particle, and so good that each level can search as the finer one did."""
-    sweeps = (preset.sweeps[0], *preset.sweeps)
-    past = Particle(PAST)
-    return replace(
-        preset, sweeps=tuple(((*each[0][:2], past, *each[0][2:]), *each[1:]) for each in sweeps)
-    )
+    """The past takes the place of a particle from the parent's neighbours, on the coarser levels."""
+    finest, *coarser = preset.sweeps
+    swapped = [((*first[:2], Particle(PAST), *first[3:]), *rest) for first, *rest in coarser]
+    return replace(preset, sweeps=(finest, *swapped))
