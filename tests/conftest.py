@@ -1,12 +1,22 @@
+import os
+import subprocess
 import sys
+import textwrap
 from fractions import Fraction
+from typing import get_args
 
 import av
 import numpy as np
 import pytest
+from hypothesis import settings
 from PIL import Image
 
 from sureflow.io.sources import video
+from sureflow.presets import PresetName
+
+# The same examples in every run, and no deadline, since a first call may compile.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +74,38 @@ def paced_camera(monkeypatch):
     driver = ("lavfi", "testsrc=size=96x64:rate={},realtime")
     monkeypatch.setitem(video.CAMERAS, sys.platform, driver)
     return "camera:100"
+
+
+@pytest.fixture(params=get_args(PresetName))
+def preset(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Run a script in a fresh interpreter, with more environment variables. It must succeed."""
+
+    def run(script, **variables):
+        done = subprocess.run(
+            [sys.executable, "-c", textwrap.dedent(script)],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            text=True,
+            timeout=600,  # so that a hang fails
+        )
+        assert done.returncode == 0, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def assert_same_flow():
+    """Check that two flows have the same bits in every field."""
+
+    def check(flow, other):
+        np.testing.assert_array_equal(flow.vectors, other.vectors)
+        for name, field in flow.fields().items():
+            np.testing.assert_array_equal(field, getattr(other, name), err_msg=name)
+
+    return check
