@@ -23,6 +23,7 @@ from compare import REFERENCE, Method, as_grey_bytes, dis, generated_pairs
 import sureflow as sf
 from sureflow.io import Pair
 from sureflow.methods import Method as Choice
+from sureflow.methods.tracking.follower import TrackerMethod
 from sureflow.presets import MethodName
 from sureflow.synthetic import random_scene
 
@@ -33,6 +34,13 @@ FORMS: dict[str, tuple[Choice, float | None]] = {
     "sum-difference, one level": (sf.SumDifference(levels=1), 0.25),
     "with a 15x15 patch": (sf.SumDifference(levels=1, patch=15), None),
 } | {name: (name, None) for name in get_args(MethodName)}
+TRACKERS: dict[str, TrackerMethod] = {
+    "condensation": "condensation",
+    "with no past": sf.Condensation(fresh=1),
+    "sum-difference": "sum-difference",
+    "with 1 delay": sf.SumDifferenceInTime(delays=1),
+    "with 16 delays": sf.SumDifferenceInTime(delays=16),
+}
 
 
 def ours(method: Choice, threads: int) -> Method:
@@ -82,6 +90,32 @@ def print_errors(pairs: Iterable[tuple[str, Pair]], threads: int) -> None:
         print(f"| {group} ({len(rows)}) | {cells} |")
 
 
+def print_trackers(threads: int, repeats: int) -> None:
+    """The time for a frame once the past is full, and errors on generated clips' fourth pair."""
+    scenes = [random_scene(seed, (160, 240)) for seed in range(8, 16)]
+    clips = [([scene.frame(k) for k in range(5)], scene.truth(3)) for scene in scenes]
+    large = random_scene(0, (480, 640), "tabletop")
+    frames = [large.frame(k) for k in range(17 + repeats)]
+    print("\n| tracker | ms at 640x480 | error, px | valid | error there, px | over 3 px there |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, method in TRACKERS.items():
+        tracker, starts = sf.Tracker(method=method, threads=threads), []
+        for frame in frames:
+            starts.append(time.perf_counter())
+            tracker.update(frame)
+        errors, kept = np.empty(0), np.empty(0)
+        for clip, truth in clips:
+            tracker.reset()
+            *_, flow = filter(None, map(tracker.update, clip))
+            misses = np.linalg.norm(flow.vectors - truth.vectors, axis=-1)
+            errors = np.append(errors, misses[truth.valid])
+            kept = np.append(kept, misses[truth.valid & flow.valid])
+        scores = errors.mean(), kept.size / errors.size, kept.mean(), np.mean(kept > 3)
+        seconds = np.diff(starts)[-repeats:].min()
+        cells = "{:.2f} | {:.0%} | {:.2f} | {:.1%}".format(*scores)
+        print(f"| {name} | {1e3 * seconds:.0f} | {cells} |")
+
+
 def main(
     folder: Annotated[Path | None, typer.Argument(help="Pairs, as for `sureflow eval`.")] = None,
     threads: Annotated[int, typer.Option(min=1, help="Threads for every method.")] = 1,
@@ -96,6 +130,7 @@ def main(
         pairs = (("generated", pair) for pair in generated_pairs(8))
     print_speeds(threads, repeats)
     print_errors(pairs, threads)
+    print_trackers(threads, repeats)
 
 
 if __name__ == "__main__":

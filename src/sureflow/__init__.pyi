@@ -34,9 +34,11 @@ from .io import write_flow as write_flow
 from .methods.likelihood import Likelihood as Likelihood
 from .methods.likelihood import likelihood as likelihood
 from .methods.options import Bayesian as Bayesian
+from .methods.options import Condensation as Condensation
 from .methods.options import ConstraintLines as ConstraintLines
 from .methods.options import HornSchunck as HornSchunck
 from .methods.options import SumDifference as SumDifference
+from .methods.options import SumDifferenceInTime as SumDifferenceInTime
 from .methods.options import SurfaceSmoothing as SurfaceSmoothing
 from .methods.smoothing import smooth_surface as smooth_surface
 from .tracker import Tracker as Tracker

@@ -4,3 +4,4 @@ from typing import Literal, TypeAlias
 
 PresetName: TypeAlias = Literal["fast", "balanced", "accurate"]
 MethodName: TypeAlias = Literal["constraint-lines", "sum-difference", "bayesian", "horn-schunck"]
+TrackerMethodName: TypeAlias = Literal["condensation", "sum-difference"]

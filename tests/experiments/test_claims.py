@@ -10,7 +10,6 @@ SHORT = {
     "Smoothed as printed, three slices of u stay within 3% of the truth": 7,
     "Smoothed as printed, there are no false boundary points": 18,
     "Smoothed by default, three slices of u stay within 3% of the truth": 0.11,
-    "Smoothed at length, three slices of u stay within 3% of the truth": 0.055,
     "Clustering still works just inside a corner": 0.65,
     "On the clean square the expectation is better than Horn-Schunck": -0.5,
 }

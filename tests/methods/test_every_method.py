@@ -110,6 +110,7 @@ def test_options_are_frozen(method):
         (sf.ConstraintLines, "neighbourhood", 4),
         (sf.ConstraintLines, "smoothing", True),
         (sf.ConstraintLines, "prefilter", np.nan),
+        (sf.ConstraintLines, "passes", 0),
         (sf.SumDifference, "levels", 0),
         (sf.Bayesian, "radius", 2.5),
         (sf.HornSchunck, "smoothness", "high"),
@@ -129,3 +130,14 @@ def test_an_unknown_method_lists_the_known_ones(frames):
 def test_a_method_excludes_a_preset(frames):
     with pytest.raises(sf.InputError, match="not both"):
         sf.estimate(*frames, preset="balanced", method="bayesian")
+
+
+def test_a_second_pass_helps_at_a_fraction_of_a_pixel_and_needs_smoothing():
+    scene = moving_texture((64, 80), (0.7, -0.4), noise=3)
+    once, twice = (
+        sf.estimate(scene.frame(0), scene.frame(1), method=sf.ConstraintLines(levels=1, passes=n))
+        for n in (1, 2)
+    )
+    assert abs(twice.vectors - (0.7, -0.4)).mean() < 0.8 * abs(once.vectors - (0.7, -0.4)).mean()
+    with pytest.raises(sf.InputError, match="need smoothing"):
+        sf.ConstraintLines(passes=2, smoothing=None)

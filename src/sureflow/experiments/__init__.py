@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
-from sureflow.experiments import baselines, cauchy, plain_square, random_dots
+from sureflow.experiments import baselines, cauchy, over_time, plain_square, random_dots
 from sureflow.experiments.claim import Claim
 from sureflow.experiments.drawing import Figure, new_figure
 from sureflow.experiments.inspection import inspect_pixel
@@ -24,6 +24,8 @@ EXPERIMENTS: dict[str, Experiment] = {
     "zelek-fields": plain_square.fields,
     "zelek-likelihoods": plain_square.likelihoods,
     "zelek-path": plain_square.path_across_corner,
+    "zelek-two-hypotheses": over_time.two_hypotheses,
+    "camus-slow-speeds": over_time.slow_speeds,
 }
 
 __all__ = ["EXPERIMENTS", "Claim", "Experiment", "inspect_pixel", "new_figure", "real_pair"]

@@ -11,10 +11,9 @@ from sureflow.estimation import estimate
 from sureflow.experiments.claim import Claim
 from sureflow.experiments.drawing import Figure, draw_arrows, draw_image, panels
 from sureflow.experiments.stimuli import DOTS_SQUARE, random_dots
-from sureflow.flow import Floats
+from sureflow.flow import Floats, Flow
 from sureflow.methods import Method
 from sureflow.methods.options import ConstraintLines, SurfaceSmoothing
-from sureflow.methods.smoothing import smooth_surface
 
 SEEDS = range(20)
 # Pixels to the nearest pixel on the other side of the square's outline.
@@ -22,16 +21,19 @@ DISTANCE = sum(map(ndimage.distance_transform_edt, (DOTS_SQUARE, ~DOTS_SQUARE)))
 
 _SLICES = [24, 32, 40]  # rows
 _SMOOTHERS = {
-    "as printed": SurfaceSmoothing(despike=False, widen=False),
-    "by default": SurfaceSmoothing(),
-    "at length": SurfaceSmoothing(weight=4096, sweeps=64),
+    "as printed": ConstraintLines(levels=1, smoothing=SurfaceSmoothing(despike=False, widen=False)),
+    "by default": ConstraintLines(levels=1),
+    "in two passes": ConstraintLines(levels=1, passes=2, smoothing=SurfaceSmoothing(sweeps=4)),
 }
 
 
 def over_seeds(method: Method) -> Floats:
     """(seeds, H, W, 2): a method's flow on each draw of the dots."""
-    pairs = map(random_dots, SEEDS)
-    return np.array([estimate(first, second, method=method).vectors for first, second in pairs])
+    return np.array(_flows(method))
+
+
+def _flows(method: Method) -> list[Flow]:
+    return [estimate(first, second, method=method) for first, second in map(random_dots, SEEDS)]
 
 
 def clustered(neighbourhood: int = 5) -> Floats:
@@ -69,12 +71,11 @@ def neighbourhoods(figure: Figure) -> Iterator[Claim]:
 
 def smoothing(figure: Figure) -> Iterator[Claim]:
     """Figures 13 to 15. Pixels within 3 px of the outline are not scored."""
-    flows, far = clustered(), DISTANCE > 3
+    far = DISTANCE > 3
     grid = iter(panels(figure, len(_SMOOTHERS), 3))
     for name, options in _SMOOTHERS.items():
-        values, found = map(
-            np.array, zip(*(smooth_surface(f, options) for f in flows), strict=True)
-        )
+        flows = _flows(options)
+        values, found = np.array(flows), np.array([flow.boundaries for flow in flows])
         draw_arrows(next(grid), values[0, ::2, ::2], f"smoothed {name}", 2)
         draw_image(next(grid), ~found[0], "boundaries")
         axes = next(grid)

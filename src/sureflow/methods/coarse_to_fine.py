@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sureflow.errors import InputError
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
-from sureflow.imaging.filters import add_enlarged, blurred, interleaved, median_filtered
+from sureflow.imaging.filters import add_enlarged, blurred, median_filtered
 from sureflow.imaging.planes import Planes
 from sureflow.methods.bayesian import bayesian
 from sureflow.methods.clustering import constraint_lines
@@ -21,6 +20,7 @@ from sureflow.methods.options import (
     HornSchunck,
     Options,
     SumDifference,
+    look_up,
 )
 from sureflow.methods.stage import Estimate, Stage, load_stages, with_prior
 from sureflow.methods.sum_difference import sum_difference
@@ -29,51 +29,53 @@ from sureflow.threads import run
 
 Method: TypeAlias = MethodName | Options
 
-_METHODS: dict[MethodName, tuple[type[Options], Callable[[Stage, Any], Estimate]]] = {
+_METHODS: dict[str, tuple[type[Options], Callable[[Stage, Any], Estimate]]] = {
     "constraint-lines": (ConstraintLines, constraint_lines),
     "sum-difference": (SumDifference, sum_difference),
     "bayesian": (Bayesian, bayesian),
     "horn-schunck": (HornSchunck, horn_schunck),
 }
-_SMALLEST_SIDE = 12  # px, of the coarsest level by default
-_PRIOR_BLUR = 3.0  # px at the coarser level
+_PRIOR_BLUR = 3.0  # px
+_NEARLY_WHOLE = 0.125  # px
 
 
 def solve(pair: FramePair, method: Method, threads: int) -> Flow:
     """Estimate flow by a method, given by its name or as its options."""
-    options, refine = _look_up(method)
-    levels = options.levels or max((min(pair.shape) // _SMALLEST_SIDE).bit_length(), 1)
-    stages = load_stages(pair, levels, threads)
-    estimate = refine(stages.pop(), options)
+    return descend(pair, method, threads).as_flow(pair.valid, threads)
+
+
+def descend(pair: FramePair, method: Method, threads: int) -> Estimate:
+    """A method's estimate at full size, by way of all the coarser levels."""
+    options, refine = look_up(method, _METHODS)
+    stages = load_stages(pair, options.levels, threads)
+    finest, estimate = stages[0], refine(stages.pop(), options)
     while stages:
         prior = _prior(estimate.flow, stages[-1], whole=isinstance(options, SumDifference))
         estimate = refine(with_prior(stages.pop(), prior), options)
-    fields = {
-        "valid": pair.valid,
-        "boundaries": estimate.boundaries,
-        "covariance": estimate.covariance,
-    }
-    return Flow.deferred(interleaved(estimate.flow, threads), fields.get)
+    for _ in range(options.passes - 1 if isinstance(options, ConstraintLines) else 0):
+        estimate = refine(with_prior(finest, _snapped(estimate.flow)), options)
+    return estimate
 
 
-def _look_up(method: Method) -> tuple[Options, Callable[[Stage, Any], Estimate]]:
-    for name, (kind, refine) in _METHODS.items():
-        if isinstance(method, kind):
-            return method, refine
-        if isinstance(method, str) and method == name:
-            return kind(), refine
-    names = ", ".join(map(repr, _METHODS))
-    raise InputError(f"method must be one of {names} or an options object, not {method!r}")
+def smoothed(flow: Planes, threads: int) -> Planes:
+    """A flow that a frame can be pulled along without tearing."""
+    return blurred(median_filtered(flow, threads), _PRIOR_BLUR, threads)
 
 
 def _prior(coarse: Planes, stage: Stage, whole: bool) -> Planes:
-    """Fill the stage's prior from a coarser flow, smoothed so that warping does not tear the frame.
+    """Fill the stage's prior from a coarser flow.
 
     A method that finds only whole pixels could not correct a fraction, so it gets none.
     """
-    smooth = blurred(median_filtered(coarse, stage.threads), _PRIOR_BLUR, stage.threads)
     prior = stage.prior
-    run([(add_enlarged, smooth, prior, 2.0)], stage.threads)
+    run([(add_enlarged, smoothed(coarse, stage.threads), prior, 2.0)], stage.threads)
     if whole:
         np.rint(prior.values, out=prior.values)
     return prior
+
+
+def _snapped(flow: Planes) -> Planes:
+    """Round what is nearly whole, since interpolation hides small shifts of fine texture."""
+    whole = np.rint(flow.values)
+    near = abs(flow.values - whole) < _NEARLY_WHOLE
+    return Planes(np.where(near, whole, flow.values), flow.width)

@@ -121,9 +121,9 @@ def _spread(
         v = cast(load(matcher.shifts, (1, group, 0)), np.float32)
         total, su, sv = total + weight, su + weight * u, sv + weight * v
         suu, suv, svv = suu + weight * u * u, suv + weight * u * v, svv + weight * v * v
-    share = 1.0 / _sum(total)
-    u, v = _sum(su) * share, _sum(sv) * share
-    return _sum(suu) * share - u * u, _sum(suv) * share - u * v, _sum(svv) * share - v * v
+    share = 1.0 / sum_of(total)
+    u, v = sum_of(su) * share, sum_of(sv) * share
+    return sum_of(suu) * share - u * u, sum_of(suv) * share - u * v, sum_of(svv) * share - v * v
 
 
 @inline
@@ -136,7 +136,7 @@ def _decay(x: Lanes) -> Lanes:
 
 
 @inline
-def _sum(lanes: Lanes) -> float:
+def sum_of(lanes: Lanes) -> float:
     half = lanes[:4] + lanes[4:]
     quarter = half[:2] + half[2:]
     return float(quarter[0] + quarter[1])

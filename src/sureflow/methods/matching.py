@@ -26,7 +26,7 @@ Keys: TypeAlias = NDArray[np.signedinteger[Any]]
 
 _RUN = 4  # pixels at a time
 _RUN_LANES = _RUN * LANES
-_LEAST_NOISE = 0.5  # what rounding to whole grey levels leaves
+LEAST_NOISE = 0.5  # what rounding to whole grey levels leaves
 
 
 class Matcher(NamedTuple):
@@ -108,7 +108,7 @@ def noise_level(matcher: Matcher, matches: Matches, seen: Bools) -> float:
     sample = sampled(matches.best, seen)
     typical = float(np.median(sample)) if sample.size else 0.0
     each = typical / matcher.patch**2
-    return max(math.sqrt(each) if matcher.squared else each, _LEAST_NOISE)
+    return max(math.sqrt(each) if matcher.squared else each, LEAST_NOISE)
 
 
 @inline

@@ -7,11 +7,25 @@ after they have been stretched to the range 0 to 255.
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from sureflow.errors import InputError
+
+Runner = TypeVar("Runner")
+
+
+def look_up(method: object, table: Mapping[str, tuple[type[Any], Runner]]) -> tuple[Any, Runner]:
+    """The options of a method that is given by name or as options, and what runs it."""
+    for name, (kind, runner) in table.items():
+        if isinstance(method, kind):
+            return method, runner
+        if isinstance(method, str) and method == name:
+            return kind(), runner
+    names, kinds = ", ".join(map(repr, table)), ", ".join(k.__name__ for k, _ in table.values())
+    raise InputError(f"method must be one of {names} or their options ({kinds}), not {method!r}")
 
 
 def require_whole(name: str, value: object, low: int, high: int, *, odd: bool = False) -> None:
@@ -102,6 +116,9 @@ class ConstraintLines(_Differential):
         Cluster and smooth only every so many pixels, and repeat the result in blocks.
     min_gradient : float
         In grey levels a pixel. Below it, d is forced to zero.
+    passes : int
+        Runs at full size, each on the motion that the last one left. Not in the paper: noise in
+        the gradients shortens every vector by a share of its length, which a further pass restores.
     smoothing : SurfaceSmoothing or None
         None leaves the clustered field as it is, without boundaries.
     """
@@ -110,6 +127,7 @@ class ConstraintLines(_Differential):
     spacing: int = 1
     downsample: int = 1
     min_gradient: float = 1.0
+    passes: int = 1
     smoothing: SurfaceSmoothing | None = SurfaceSmoothing()
 
     def __post_init__(self) -> None:
@@ -118,8 +136,11 @@ class ConstraintLines(_Differential):
         require_whole("spacing", self.spacing, 1, 64)
         require_whole("downsample", self.downsample, 1, 64)
         require_real("min_gradient", self.min_gradient, 0)
+        require_whole("passes", self.passes, 1, 100)
         if not isinstance(self.smoothing, SurfaceSmoothing | None):
             raise InputError(f"smoothing must be SurfaceSmoothing or None, not {self.smoothing!r}")
+        if self.passes > 1 and not self.smoothing:
+            raise InputError("passes need smoothing, since a ragged flow tears the warped frame")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,6 +229,74 @@ class Bayesian(Search):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_real("min_gradient", self.min_gradient, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SumDifferenceInTime(_CoarseToFine):
+    """Camus's search across time, for `Tracker`.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid that first finds the motion roughly; by default as many as
+        fit. 1 is the paper's form, which has no such step and reaches 1 px a frame.
+    delays : int
+        Earlier frames to match against (n). The slowest speed is 1 / `delays` px a frame.
+    patch : int
+        Side of a patch in px (μ); odd.
+    reliability : float
+        A vector is valid only if its patch has gradients of this many times the estimated noise, in
+        two directions. With none, it is filled in along its row.
+    """
+
+    delays: int = 8
+    patch: int = 7
+    reliability: float = 1.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("delays", self.delays, 1, 100)
+        require_whole("patch", self.patch, 3, 99, odd=True)
+        require_real("reliability", self.reliability, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Condensation(_CoarseToFine):
+    """Zelek's particle filter, for `Tracker`.
+
+    Parameters
+    ----------
+    levels : int, optional
+        Sizes in the pyramid; by default as many as fit. 1 is the paper's form.
+    samples : int
+        Displacements that each cell of 4x4 px holds (N).
+    fresh : float
+        The share of them that comes from the sampling window, and not from the past.
+    radius : float
+        Of that window along each axis, in px. It lies about the coarser level's samples, or rest.
+    diffusion : float
+        The greatest random change in px that a sample takes on its way to the next frame.
+    min_gradient : float
+        A patch is a blank wall unless its gradients are this many times the estimated noise.
+    seed : int
+        The same seed and frames give the same flow.
+    """
+
+    samples: int = 32
+    fresh: float = 0.375
+    radius: float = 3.0
+    diffusion: float = 0.5
+    min_gradient: float = 2.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_whole("samples", self.samples, 2, 4096)
+        require_real("fresh", self.fresh, 0, 1)
+        require_real("radius", self.radius, 0, 32)
+        require_real("diffusion", self.diffusion, 0, 32)
+        require_real("min_gradient", self.min_gradient, 0)
+        require_whole("seed", self.seed, 0, 2**64 - 1)
 
 
 Options: TypeAlias = ConstraintLines | SumDifference | Bayesian | HornSchunck

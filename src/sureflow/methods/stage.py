@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from sureflow.flow import Bools, Floats
+from sureflow.flow import Bools, Floats, Flow
 from sureflow.frames import FramePair, as_pair
 from sureflow.imaging.filters import interleaved
 from sureflow.imaging.level import Bytes
@@ -18,6 +18,7 @@ from sureflow.imaging.warp import warp_step
 from sureflow.threads import run
 
 _SAMPLES = 4096
+_SMALLEST_SIDE = 12  # px, of the coarsest level by default
 
 
 class Stage(NamedTuple):
@@ -44,10 +45,18 @@ class Estimate(NamedTuple):
     """u and v in all, the prior included."""
     boundaries: Bools | None = None
     covariance: Floats | None = None
+    measured: Bools | None = None
+    """Where the method stands by its vectors; None if it does everywhere."""
+
+    def as_flow(self, usable: Bools | None, threads: int) -> Flow:
+        valid = usable if self.measured is None else self.measured & (usable is None or usable)
+        fields = {"valid": valid, "boundaries": self.boundaries, "covariance": self.covariance}
+        return Flow.deferred(interleaved(self.flow, threads), fields.get)
 
 
-def load_stages(pair: FramePair, levels: int, threads: int) -> list[Stage]:
+def load_stages(pair: FramePair, levels: int | None, threads: int) -> list[Stage]:
     """The frames at halving sizes, finest first, with nothing known of their motion."""
+    levels = levels or max((min(pair.shape) // _SMALLEST_SIDE).bit_length(), 1)
     pyramid = new_pyramid(pair.shape, levels)
     run(load_frames(pair, pyramid), threads)
     seen: list[Bools] = [np.ones((level.height, level.width), bool) for level in pyramid]

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
-from sureflow.flow import Floats
+from sureflow.flow import Bools, Floats
 from sureflow.imaging.filters import reseal
 from sureflow.imaging.level import Bytes
 from sureflow.imaging.planes import BAND, WIDE, Planes, columns, get, new_planes, put
 from sureflow.jit import kernel
 from sureflow.methods.gradient_test import BLANK_WALL, gradient_test
 from sureflow.methods.laplace import OPEN, bridge_rows
-from sureflow.methods.matching import Ints, by_rank, match, new_matcher, noise_level
+from sureflow.methods.matching import (
+    Ints,
+    Matcher,
+    Matches,
+    by_rank,
+    match,
+    new_matcher,
+    noise_level,
+)
 from sureflow.methods.options import SumDifference
 from sureflow.methods.stage import Estimate, Stage
 from sureflow.simd import gather, load_clipped, where
@@ -23,15 +31,28 @@ def sum_difference(stage: Stage, options: SumDifference) -> Estimate:
     matcher = new_matcher(
         stage.frames, options.patch, options.radius, options.squared, stage.threads
     )
-    matches, seen = match(matcher), stage.seen_around(options.patch)
-    floor = options.reliability * noise_level(matcher, matches, seen)
-    reliable = seen & (gradient_test(matcher, floor) != BLANK_WALL)
-    flow, gaps = new_planes(2, seen.shape), ~reliable * np.int32(OPEN)
-    gaps[:, [0, -1]] = 0  # Dirichlet bounds: an end without a vector keeps the prior
+    matches, flow = match(matcher), new_planes(2, stage.seen.shape)
+    reliable = patch_classes(stage, matcher, matches, options.reliability) != BLANK_WALL
     shifts = by_rank(matcher).astype(np.float32)
     choose = _displace, stage.prior, shifts, matches.rank, reliable.view(np.uint8), flow
-    run([choose, (bridge_rows, flow.inside, gaps), (reseal, flow)], stage.threads)
-    return Estimate(flow)
+    run([choose], stage.threads)
+    return Estimate(filled_along_rows(flow, reliable, stage.threads))
+
+
+def patch_classes(stage: Stage, matcher: Matcher, matches: Matches, multiple: float) -> Bytes:
+    """By the gradients that are `multiple` times the estimated noise. What is not seen is blank."""
+    seen = stage.seen_around(matcher.patch)
+    kinds = gradient_test(matcher, multiple * noise_level(matcher, matches, seen))
+    np.copyto(kinds, BLANK_WALL, where=~seen)
+    return kinds
+
+
+def filled_along_rows(flow: Planes, reliable: Bools, threads: int) -> Planes:
+    """Solve Laplace's equation between the reliable vectors of each row, in place."""
+    gaps = ~reliable * np.int32(OPEN)
+    gaps[:, [0, -1]] = 0  # Dirichlet bounds: an end without a vector keeps the prior
+    run([(bridge_rows, flow.inside, gaps), (reseal, flow)], threads)
+    return flow
 
 
 @kernel

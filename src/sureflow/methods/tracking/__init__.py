@@ -1,0 +1,1 @@
+"""The papers' methods that need more than two frames."""
