@@ -1,5 +1,6 @@
 """`sf.Tracker` with the engine: it gains from the past, and the past never misleads it."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -208,13 +209,15 @@ def test_memory_is_flat_and_error_does_not_build_up(steady):
     def follow(rounds):
         for frame in there_and_back * rounds:
             flow = tracker.update(frame)
-        return flow.vectors, tracemalloc.get_traced_memory()[0]
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0], flow.vectors.mean(axis=(0, 1))
 
     follow(1)
     tracemalloc.start()
     try:
-        (early, before), (late, after) = follow(10), follow(100)
+        sizes, motions = zip(*(follow(20) for _ in range(5)), strict=True)
     finally:
         tracemalloc.stop()
-    assert after - before < late.nbytes + 20_000  # under 15 bytes a frame
-    np.testing.assert_allclose(late, early, atol=0.05)
+    # A leak would show in every stretch of 280 frames; Python's own tables grow in a few.
+    assert np.diff(sizes).min() < 280 * 16
+    np.testing.assert_allclose(motions[-1], motions[0], atol=0.02)

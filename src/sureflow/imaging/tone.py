@@ -46,7 +46,7 @@ def choose_tones(pair: FramePair) -> tuple[Tone, Tone]:
         candidates = np.flatnonzero(pair.valid)
         places = candidates[_sample_places(len(candidates))]
     ours, theirs = _sorted_samples(pair.first, places), _sorted_samples(pair.second, places)
-    if _dwarfed(ours) or _dwarfed(theirs):
+    if pair.first.itemsize > 1 and (_dwarfed(ours) or _dwarfed(theirs)):  # bytes all fit anyway
         ours, theirs = _distinct(ours), _distinct(theirs)
     centre, spread = _centre_and_spread(ours)
     their_centre, gain = _exposure(ours, theirs)
