@@ -52,6 +52,11 @@ def test_the_ellipse_is_small_and_round_at_a_corner(preset):
     assert long < ellipse_at_centre(flow_of_figure(preset, lambda x, y: special.ndtr(x)))[1]
 
 
+def test_a_plain_square_moves_with_its_outline(preset):
+    flow = flow_of_figure(preset, lambda x, y: special.ndtr(30 - np.maximum(abs(x), abs(y))))
+    assert np.linalg.norm(flow.vectors[70:122, 102:154] - (1, 0.5), axis=-1).mean() < 0.25
+
+
 @pytest.mark.parametrize("noise", [0, 2])
 def test_sigma_is_large_on_a_blank_wall(preset, noise):
     frames = np.random.default_rng(0).normal(128, noise, (2, *SHAPE)).round()
@@ -130,7 +135,7 @@ def test_texture_zoom_and_rotation_make_no_boundaries(preset, motion):
 
 
 def test_sharp_edges_that_move_together_make_no_boundaries(preset):
-    flow = flow_of_figure(preset, lambda x, y: special.ndtr(40 - np.hypot(x, y)))
+    flow = flow_of_figure(preset, lambda x, y: special.ndtr(8 * np.sin(x / 7) * np.sin(y / 9)))
     assert not flow.boundaries.any()
 
 
