@@ -112,6 +112,7 @@ def test_options_are_frozen(method):
         (sf.ConstraintLines, "prefilter", np.nan),
         (sf.ConstraintLines, "passes", 0),
         (sf.SumDifference, "levels", 0),
+        (sf.SumDifference, "squared", "no"),
         (sf.Bayesian, "radius", 2.5),
         (sf.HornSchunck, "smoothness", "high"),
         (sf.SurfaceSmoothing, "threshold", -1),
@@ -120,6 +121,15 @@ def test_options_are_frozen(method):
 def test_bad_options_are_named(kind, name, value):
     with pytest.raises(sf.InputError, match=name):
         kind(**{name: value})
+
+
+def test_small_numpy_integers_count_as_plain_ones(frames):
+    plain, small = (
+        sf.estimate(*frames[:, :40, :40], method=sf.ConstraintLines(neighbourhood=size))
+        for size in (17, np.uint8(17))
+    )
+    np.testing.assert_array_equal(plain, small)
+    assert sf.likelihood(*frames, (9, 9), radius=np.uint8(3)).displacements.min() == -3
 
 
 def test_an_unknown_method_lists_the_known_ones(frames):

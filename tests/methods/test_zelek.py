@@ -50,7 +50,8 @@ def test_the_gradient_test_counts_weak_eigenvalues(shape, patch):
     slopes = np.stack([np.diff(cells, axis=axis).mean(axis=(2, 3)) for axis in (3, 2)], -1)
     products = slopes[..., None] * slopes[..., None, :]
     means = sliding_window_view(products, (patch - 1,) * 2, axis=(0, 1)).mean(axis=(4, 5))
-    found = gradient_test(new_matcher(frames, patch, 1, False, threads=2), floor=70.1)
+    matcher = new_matcher(frames, patch, 1, False, threads=2)
+    found = gradient_test(matcher, floor=70.1, seen=np.ones(shape, bool))
     np.testing.assert_array_equal(found, (np.linalg.eigvalsh(means) < 70.1**2).sum(axis=-1))
 
 

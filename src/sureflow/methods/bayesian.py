@@ -29,7 +29,7 @@ _WIDEN = 3.0  # on the covariance, for the gross errors that a window of displac
 def bayesian(stage: Stage, options: Bayesian) -> Estimate:
     """Find the likelihoods, carry the peaks to the edges, and then both over blank walls."""
     moments, kinds = local_distributions(stage, options)
-    _solve_apertures(stage, moments, kinds, flat_variance(int(options.radius)))
+    _solve_apertures(stage, moments, kinds, flat_variance(options.radius))
     # A wall moves with what encloses it. Where it is open, nothing tells it from zero flow.
     gaps = (kinds == BLANK_WALL) * np.int32(OPEN)
     covariance = np.empty((*kinds.shape, 2, 2), np.float32)

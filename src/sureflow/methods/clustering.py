@@ -46,7 +46,7 @@ def cluster(lines: Floats, flow: Planes, size: int, spacing: int, threads: int) 
 
     With no crossings it takes the shortest way to its line, and with no line it stays.
     """
-    k, reach = int(size // 2), int(size // 2 * spacing)
+    k, reach = size // 2, size // 2 * spacing
     padded = np.pad(lines, [(0, 0), (reach, reach), (reach, reach + WIDE)])
     places = np.argwhere(np.ones((size, size))) * spacing
     neighbours = np.delete(places, size**2 // 2, axis=0).copy()

@@ -49,8 +49,7 @@ def local_distributions(stage: Stage, options: Bayesian) -> tuple[Planes, Bytes]
     matches, seen = match(matcher), stage.seen_around(options.patch)
     noise = noise_level(matcher, matches, seen)
     moments = zero_planes(5, seen.shape)
-    kinds = gradient_test(matcher, options.min_gradient * noise)
-    kinds[~seen] = BLANK_WALL
+    kinds = gradient_test(matcher, options.min_gradient * noise, seen)
     inputs = matcher, matches, by_rank(matcher), noise, stage.prior.inside
     run([(_summarise, *inputs, moments.inside, kinds)], stage.threads)
     return moments, kinds

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from sureflow.flow import Bools
 from sureflow.imaging.level import Bytes
 from sureflow.imaging.planes import Three
 from sureflow.jit import inline, kernel
@@ -14,14 +15,16 @@ from sureflow.threads import Crew, band_rows, bands_of, member, run
 PEAK, APERTURE, BLANK_WALL = range(3)  # the number of directions left open
 
 
-def gradient_test(matcher: Matcher, floor: float) -> Bytes:
+def gradient_test(matcher: Matcher, floor: float, seen: Bools) -> Bytes:
     """The best class that each patch can have, if gradients under `floor` are taken for noise.
 
-    `floor` is in grey levels a pixel, as the root mean square along one direction.
+    `floor` is in grey levels a pixel, as the root mean square along one direction. A patch
+    that is not `seen` is a blank wall.
     """
     kinds, threads = np.empty(matcher.shape, np.uint8), len(matcher.keys)
     scratch = np.empty((threads, 3, matcher.shape[1] + matcher.patch + 2 * LANES), np.int32)
     run([(_test, matcher, (2.0 * floor * (matcher.patch - 1)) ** 2, scratch, kinds)], threads)
+    np.copyto(kinds, BLANK_WALL, where=~seen)
     return kinds
 
 

@@ -104,6 +104,7 @@ def likelihood(
     """
     search = Search(patch=patch, radius=radius)
     require_whole("subdivisions", subdivisions, 1, 16)
+    patch, radius, subdivisions = search.patch, search.radius, int(subdivisions)
     if model not in get_args(Model):
         raise InputError(f"model must be one of {get_args(Model)}, not {model!r}")
     stage = single_stage(first, second, mask)
@@ -116,7 +117,7 @@ def likelihood(
     residuals = _residuals(stage, region, lattice)
     logs = -residuals * region.sum() / (TEMPERATURE * (residuals.min() + noise))
     (uu, uv), (_, vv) = Likelihood(lattice, logs, "peak").covariance
-    kind = get_args(Kind)[classify(uu, uv, vv, flat_variance(int(radius)))]
+    kind = get_args(Kind)[classify(uu, uv, vv, flat_variance(radius))]
     if model == "sum-difference":
         logs = np.log(np.maximum(1 - residuals / 255, 1e-300))
     elif model != "residual":

@@ -64,7 +64,6 @@ class Matches(NamedTuple):
 
 def new_matcher(frames: Bytes, patch: int, radius: int, squared: bool, threads: int) -> Matcher:
     """Prepare to compare (2, H, W) frames at displacements of up to `radius` along each axis."""
-    patch, radius = int(patch), int(radius)
     reach, width, side = patch // 2 + radius, frames.shape[2], 2 * radius + 1
     v, u = np.mgrid[:side, : -(-side // LANES) * LANES].reshape(2, -1, LANES) - radius
     rank_bits = (side * side).bit_length()
@@ -79,7 +78,7 @@ def new_matcher(frames: Bytes, patch: int, radius: int, squared: bool, threads: 
         shape=(frames.shape[1], width),
         patch=patch,
         radius=radius,
-        squared=bool(squared),
+        squared=squared,
         band=max(60, 8 * patch),
         shifts=np.array([u, v], np.int32),
         ranks=np.where(u > radius, unused, ranks).astype(key),

@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from sureflow.errors import InputError
 
@@ -40,7 +42,18 @@ def require_real(name: str, value: object, low: float, high: float = 1e6) -> Non
 
 
 @dataclass(frozen=True, kw_only=True)
-class SurfaceSmoothing:
+class _Settings:
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if isinstance(value, np.generic):  # sizes worked out from a np.uint8 would overflow
+                object.__setattr__(self, field.name, value.item())
+            if isinstance(field.default, bool) and not isinstance(value, bool | np.bool_):
+                raise InputError(f"{field.name} must be True or False, not {value!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SurfaceSmoothing(_Settings):
     """Schunck's smoothing between boundaries (section VI).
 
     Parameters
@@ -73,6 +86,7 @@ class SurfaceSmoothing:
     sweeps: int = 2
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_whole("iterations", self.iterations, 0, 10_000)
         require_real("weight", self.weight, 0)
         require_real("sigma", self.sigma, 0, 100)
@@ -81,10 +95,11 @@ class SurfaceSmoothing:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _CoarseToFine:
+class _CoarseToFine(_Settings):
     levels: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.levels is not None:
             require_whole("levels", self.levels, 1, 20)
 

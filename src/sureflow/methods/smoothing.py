@@ -56,6 +56,8 @@ def smooth_surface(
     threads : int, optional
         The most threads to use; all cores by default.
     """
+    if not isinstance(options, SurfaceSmoothing | None):
+        raise InputError(f"options must be SurfaceSmoothing or None, not {options!r}")
     array = np.asarray(field)
     if array.ndim not in (2, 3) or not array.size or array.dtype.kind not in "biuf":
         raise InputError(

@@ -40,11 +40,9 @@ def sum_difference(stage: Stage, options: SumDifference) -> Estimate:
 
 
 def patch_classes(stage: Stage, matcher: Matcher, matches: Matches, multiple: float) -> Bytes:
-    """By the gradients that are `multiple` times the estimated noise. What is not seen is blank."""
+    """Each patch's class, by the gradients that are `multiple` times the estimated noise."""
     seen = stage.seen_around(matcher.patch)
-    kinds = gradient_test(matcher, multiple * noise_level(matcher, matches, seen))
-    np.copyto(kinds, BLANK_WALL, where=~seen)
-    return kinds
+    return gradient_test(matcher, multiple * noise_level(matcher, matches, seen), seen)
 
 
 def filled_along_rows(flow: Planes, reliable: Bools, threads: int) -> Planes:

@@ -78,11 +78,11 @@ class _Cells:
         """Find the posterior of eq. 10, and return each cell's class."""
         self._select(self._all)
         stage, size = self._stage, PATCH + 1
-        seen = _at_cells(stage.seen_around(size))
-        noise = float(np.median(self._least[seen])) / PATCH**2 if seen.any() else 0.0
-        floor = self._options.min_gradient * max(noise, LEAST_NOISE)
-        kinds = gradient_test(new_matcher(stage.frames, size, 1, False, stage.threads), floor)
-        return np.where(seen, _at_cells(kinds), np.uint8(BLANK_WALL))
+        seen = stage.seen_around(size)
+        sums = self._least[_at_cells(seen)]
+        noise = max(float(np.median(sums)) / PATCH**2 if sums.size else 0.0, LEAST_NOISE)
+        matcher = new_matcher(stage.frames, size, 1, False, stage.threads)
+        return _at_cells(gradient_test(matcher, self._options.min_gradient * noise, seen))
 
     def propagate(self, givers: Bools, takers: Bools) -> None:
         """Weigh each taker again, with the nearest giver's posterior as its prior (section 5)."""

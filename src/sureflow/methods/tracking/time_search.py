@@ -7,6 +7,7 @@ where a search in space would cost (2n + 1)².
 from __future__ import annotations
 
 import numpy as np
+from scipy import ndimage
 
 from sureflow.flow import Bools, Floats
 from sureflow.frames import Frame, FramePair, paired
@@ -19,6 +20,7 @@ from sureflow.methods.stage import Estimate, Stage, load_stages, with_prior
 from sureflow.methods.sum_difference import filled_along_rows, patch_classes
 
 _ROUNDING = 0.6  # px by which a best shift can miss: a half, and a little for noise
+_LENIENT = 0.5  # reliability for the rough flow, which a fill along rows harms more than noise does
 
 
 class TimeSearch:
@@ -31,7 +33,8 @@ class TimeSearch:
 
     def advance(self, pair: FramePair, pace: float, threads: int) -> Estimate:
         """Take a pair that spans `pace` times as long as the last one."""
-        options, prior = self._options, self._rough_flow(pair, threads)
+        options = self._options
+        prior, agreed = _rough_flow(pair, options, threads)
         stage = with_prior(load_stages(pair, 1, threads)[0], prior)
         matcher = new_matcher(stage.frames, options.patch, 1, False, threads)
         matches = match(matcher)
@@ -49,15 +52,21 @@ class TimeSearch:
 
         reliable = kinds != BLANK_WALL
         flow = as_planes(prior.inside + speeds.best * reliable)
-        return Estimate(filled_along_rows(flow, reliable, threads), measured=kinds == PEAK)
+        return Estimate(
+            filled_along_rows(flow, reliable, threads), measured=agreed & (kinds == PEAK)
+        )
 
-    def _rough_flow(self, pair: FramePair, threads: int) -> Planes:
-        """The motion to about a pixel, which leaves only slow speeds to be found."""
-        levels, patch = self._options.levels, self._options.patch
-        if levels == 1:
-            return zero_planes(2, pair.shape)
-        in_space = SumDifference(levels=levels, patch=patch, reliability=self._options.reliability)
-        return smoothed(descend(pair, in_space, threads).flow, threads)
+
+def _rough_flow(
+    pair: FramePair, options: SumDifferenceInTime, threads: int
+) -> tuple[Planes, Bools]:
+    """The motion to about a pixel, and where the matches that it was made from agree with it."""
+    if options.levels == 1:
+        return zero_planes(2, pair.shape), np.ones(pair.shape, bool)
+    in_space = SumDifference(levels=options.levels, patch=options.patch, reliability=_LENIENT)
+    ragged = descend(pair, in_space, threads).flow
+    flow = smoothed(ragged, threads)
+    return flow, ndimage.uniform_filter(np.hypot(*(ragged.inside - flow.inside)), options.patch) < 1
 
 
 class _Speeds:
