@@ -31,8 +31,7 @@ class CameraMotion:
     @cached_property
     def vectors(self) -> Floats:
         """float32 (H, W, 2): the flow that the camera alone would cause."""
-        height, width = self.flow.shape
-        return np.dstack(homography_flow(self.matrix, np.arange(width), np.arange(height)))
+        return dense_flow(self.matrix, self.flow.shape)
 
     @cached_property
     def residual(self) -> Flow:
@@ -41,7 +40,7 @@ class CameraMotion:
 
     @cached_property
     def inliers(self) -> Bools:
-        """bool (H, W): the valid pixels that move with the camera, as far as their flow can tell."""
+        """bool (H, W): the valid pixels that move with the camera, within their errors."""
         variance = self.scatter**2 + (0 if self.flow.sigma is None else self.flow.sigma**2 / 2)
         near: Bools = (self.residual.vectors**2).sum(axis=-1) < OUTLIER**2 * variance
         return near & self.residual.valid
@@ -74,6 +73,12 @@ def camera_motion(
     design, matrix = fit.model.design(samples), fit.model.matrix(fit.parameters)
     variance = np.sum(design @ fit.errors().covariance * design) / samples.count
     return CameraMotion(matrix / matrix[2, 2], float(np.sqrt(variance)), fit.scatter, flow)
+
+
+def dense_flow(matrix: Doubles, shape: tuple[int, ...]) -> Floats:
+    """(H, W, 2): the flow that a homography gives to every pixel."""
+    u, v = homography_flow(matrix, np.arange(shape[1]), np.arange(shape[0]))
+    return np.dstack([u, v])
 
 
 def homography_flow(matrix: Doubles, columns: ArrayLike, rows: ArrayLike) -> Floats:

@@ -192,10 +192,10 @@ def _numbers(name: str, values: ArrayLike, count: int) -> Doubles:
 
 def _nearest(samples: Samples) -> _Growth | None:
     """The main surface, unless another surely arrives sooner."""
-    main, *others = [*_surfaces(samples)] or [None]
-    if main is None:
+    surfaces = _surfaces(samples)
+    if (main := next(surfaces, None)) is None:
         return None
-    rival = max(filter(None, others), key=lambda each: each.bounds(_SURE)[0], default=main)
+    rival = max(surfaces, key=lambda each: each.bounds(_SURE)[0], default=main)
     bar = max(_NEARER * main.rate, 1 / HORIZON)
     return rival if rival.bounds(_SURE)[0] > bar else main
 

@@ -71,7 +71,7 @@ def follow_points(flows: Iterable[FlowLike], points: ArrayLike) -> Doubles:
     Parameters
     ----------
     flows : iterable of Flow or of (H, W, 2) arrays
-        One for each step of a clip. Only flows that have `occluded` can tell when a point is hidden.
+        One for each step of a clip. Only those with `occluded` can tell when a point is hidden.
     points : (N, 2) array
         x and y in the first frame.
 

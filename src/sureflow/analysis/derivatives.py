@@ -17,7 +17,7 @@ def divergence(flow: FlowLike, radius: float = 4.0) -> Floats:
     flow : Flow or (H, W, 2) array
     radius : float
         The deviation in px of the Gaussian window in which a plane is fitted to the flow. Vectors
-        weigh by their certainty, and a linear flow comes out exactly, even beside a hole or an edge.
+        weigh by their certainty, and a linear flow comes out exactly, even at a hole or an edge.
 
     Returns
     -------

@@ -17,9 +17,9 @@ PARAMETERS: dict[ModelName, int] = {"translation": 2, "similarity": 4, "affine":
 OUTLIER = 4.0  # deviations
 FINEST = 0.01  # px: no flow is trusted further, so that exact input divides by no zero
 
-_TRIALS = 48
-_JUDGES = 400  # samples that score a trial
-_ROUNDS = 4
+_TRIALS = 32
+_JUDGES = 250  # samples that score a trial
+_ROUNDS = 3  # of reweighting
 _QUARTILE = math.sqrt(-2 * math.log(0.75))  # the lower one of a 2-D unit Gaussian's length
 _PATCH = 20.0  # px: errors are shared over a square of about this side
 _BLOCKS = 4  # along a side, at most
@@ -101,10 +101,14 @@ def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
     if (model := model_for(samples, name)) is None:
         return None
     design = model.design(samples)
-    parameters = _best_trial(design, samples)
+    # A vector that knows little neither starts a trial nor sets the scale.
+    variance = samples.variance
+    sureness = 1 / (variance + 4 * np.sort(variance)[samples.count // 10] + FINEST**2)
+    sureness /= sureness.sum()
+    parameters = _best_trial(design, samples, sureness)
     for _ in range(_ROUNDS):
-        misfit = samples.vectors - design @ parameters
-        scatter = max(_lower_quartile(np.hypot(*misfit.T)) / _QUARTILE, FINEST)
+        misfit = samples.vectors - _predicted(design, parameters)
+        scatter = max(_lower_quartile(np.hypot(*misfit.T), sureness) / _QUARTILE, FINEST)
         whitening = _whitening(samples, scatter)
         distances = np.hypot(*_applied(whitening, misfit).T)
         roots = np.maximum(1 - (distances / OUTLIER) ** 2, 0)  # of Tukey's biweight
@@ -121,7 +125,9 @@ def mean_fit(samples: Samples, model: Model) -> Fit:
     design, scatter = model.design(samples), FINEST
     for _ in range(2):
         parameters, *solved = _solve(design, samples, _whitening(samples, scatter))
-        excess = ((samples.vectors - design @ parameters) ** 2).mean(axis=1) - samples.variance
+        excess = ((samples.vectors - _predicted(design, parameters)) ** 2).mean(
+            axis=1
+        ) - samples.variance
         weights = 1 / (samples.variance + np.median(samples.variance) + FINEST**2) ** 2
         scatter = math.sqrt(max(np.average(excess, weights=weights), FINEST**2))
     return Fit(model, parameters, samples, scatter, np.ones(samples.count, bool), *solved)
@@ -167,23 +173,26 @@ def model_for(samples: Samples, name: ModelName) -> Model | None:
     return Model(name, centre, max(math.sqrt(narrow + wide), 1))
 
 
-def _best_trial(design: Doubles, samples: Samples) -> Doubles:
-    """Of the models through a few random samples each, the likeliest under Cauchy noise."""
+def _best_trial(design: Doubles, samples: Samples, sureness: Doubles) -> Doubles:
+    """Of the models that grow from a few random samples each, the likeliest under Cauchy noise."""
     rng, size = np.random.default_rng(0), design.shape[2]
-    weights = 1 / (samples.variance + np.median(samples.variance) + FINEST**2)
-    drawn = rng.choice(samples.count, (2 * _TRIALS, size // 2), p=weights / weights.sum())
-    rows = design[drawn].reshape(-1, size, size)
-    transposed = rows.transpose(0, 2, 1)
-    moments = _applied(transposed, samples.vectors[drawn].reshape(-1, size))
-    trials = _applied(_inverse(transposed @ rows), moments)
-    # A third are plain shifts, which need only one good sample.
-    trials[::3, :2], trials[::3, 2:] = samples.vectors[drawn[::3, 0]], 0
     judges = rng.permutation(samples.count)[:_JUDGES]
-    misfit = (design[judges].reshape(-1, size) @ trials.T).reshape(len(judges), 2, -1)
-    misfit -= samples.vectors[judges, :, None]
-    squares = misfit[:, 0] ** 2 + misfit[:, 1] ** 2
-    costs = np.log(squares + samples.variance[judges, None] + FINEST**2).sum(axis=0)
-    best: Doubles = trials[costs.argmin()]
+    rows, targets = design[judges], samples.vectors[judges]
+    noise, chances = samples.variance[judges] + FINEST**2, sureness[judges] / sureness[judges].sum()
+    normals = (rows.transpose(0, 2, 1) @ rows).reshape(len(judges), -1)
+    moments = _applied(rows.transpose(0, 2, 1), targets)
+    drawn = rng.choice(len(judges), (_TRIALS, size // 2), p=chances)
+    weights = np.zeros((_TRIALS, len(judges)))
+    np.put_along_axis(weights, drawn, 1e4, axis=1)
+    # Half take the neighbours of one sample instead, which are likely to move as it does.
+    places = samples.points[judges] @ (1, 1j)
+    apart = abs(places - places[drawn[::2, :1]])
+    weights[::2] = (apart <= np.sort(apart)[:, len(judges) // 6, None]) / noise
+    for _ in range(_ROUNDS):
+        trials = _applied(_inverse((weights @ normals).reshape(-1, size, size)), weights @ moments)
+        squares = (trials @ rows.reshape(-1, size).T - targets.ravel()) ** 2
+        weights = 1 / (squares[:, ::2] + squares[:, 1::2] + noise)
+    best: Doubles = trials[np.log(weights).sum(axis=1).argmax()]
     return best
 
 
@@ -197,13 +206,9 @@ def _whitening(samples: Samples, scatter: float) -> Doubles:
 def _solve(design: Doubles, samples: Samples, roots: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """Weighted least squares: the parameters, the weighted design and the weighted residuals."""
     jacobian, target = roots @ design, _applied(roots, samples.vectors)
-    parameters = _inverse(_normal(jacobian)) @ np.tensordot(target, jacobian, 2)
-    return parameters, jacobian, target - jacobian @ parameters
-
-
-def _normal(jacobian: Doubles) -> Doubles:
     rows = jacobian.reshape(-1, jacobian.shape[2])
-    return rows.T @ rows
+    parameters = _inverse(rows.T @ rows) @ (target.ravel() @ rows)
+    return parameters, jacobian, target - _predicted(jacobian, parameters)
 
 
 def _inverse(information: Doubles) -> Doubles:
@@ -217,5 +222,11 @@ def _applied(matrices: Doubles, vectors: Doubles) -> Doubles:
     return products
 
 
-def _lower_quartile(values: Doubles) -> float:
-    return float(np.partition(values, len(values) // 4)[len(values) // 4])
+def _predicted(design: Doubles, parameters: Doubles) -> Doubles:
+    """As `design @ parameters`, in one product rather than one for each sample."""
+    return (design.reshape(-1, len(parameters)) @ parameters).reshape(-1, 2)
+
+
+def _lower_quartile(values: Doubles, shares: Doubles) -> float:
+    order = values.argsort()
+    return float(values[order[shares[order].cumsum().searchsorted(0.25)]])

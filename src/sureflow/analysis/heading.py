@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from sureflow.analysis.fitting import FINEST, Errors, correlated_errors
+from sureflow.analysis.fitting import FINEST, OUTLIER, Errors, correlated_errors
 from sureflow.analysis.samples import Doubles, Samples
 
 _HEADINGS = 150  # that are tried, over half a sphere
@@ -74,6 +74,10 @@ def fit_heading(samples: Samples, lens: Lens, axes: list[int]) -> Heading:
     focus = direction[:2] / direction[2]
     slopes = (sideways[:, :2] - sideways[:, 2:] * focus).T * lens.focal_length / direction[2]
     margin = Errors(slopes @ covariance[:2, :2] @ slopes.T, freedom).margin()
+    if len(axes) == 3:
+        steady = lens.steadied(samples, found.x[2:]).only(abs(found.fun) < OUTLIER)
+        if (normal := _normal_if_flat(steady, lens, direction, scatter)) is not None:
+            margin += abs(normal[:2] / (normal[2] or 1e-12) - focus) * lens.focal_length
     return Heading(focus * lens.focal_length + lens.centre, margin, found.x[2:] @ free)
 
 
@@ -101,7 +105,22 @@ def _rough_heading(samples: Samples, lens: Lens, free: Doubles) -> tuple[Doubles
     return directions[best], turns[best, :, 0], max(float(np.median(abs(misfits[best]))), FINEST)
 
 
+def _normal_if_flat(
+    steady: Samples, lens: Lens, direction: Doubles, scatter: float
+) -> Doubles | None:
+    """If the scene is one plane, heading along its normal would give the very same flow."""
+    ends = lens.rays(steady.points + steady.vectors)
+    design = _outward(ends, direction)[..., None] * lens.rays(steady.points)[:, None]
+    normal = np.linalg.lstsq(design.reshape(-1, 3), steady.vectors.ravel())[0].astype(float)
+    squares = ((steady.vectors - design @ normal) ** 2).mean(axis=1)
+    astray = squares > OUTLIER**2 * (steady.variance + scatter**2)
+    return normal if astray.sum() <= 0.05 * steady.count else None
+
+
+def _outward(rays: Doubles, direction: Doubles) -> Doubles:
+    """Along the line from the focus to each point, even for a focus at infinity."""
+    return rays[:, :2] * direction[..., 2:] - direction[..., :2]
+
+
 def _across(rays: Doubles, direction: Doubles) -> Doubles:
-    """At right angles to the line from the focus to each point, even for a focus at infinity."""
-    outward = rays[:, :2] * direction[..., 2:] - direction[..., :2]
-    return outward[..., ::-1] * (-1, 1)
+    return _outward(rays, direction)[..., ::-1] * (-1, 1)

@@ -25,7 +25,7 @@ _RIM = 2  # px of a region that its surroundings blur into
 _BLUR = 0.9  # px: enough that noise looks the same at any fraction of a pixel, and draws to none
 _TAPS = 8
 _PATCH = math.sqrt(2 * math.pi) * _BLUR  # px over which blurred noise is shared
-_PASSES, _SETTLED = 6, 0.02  # at most, and the step in px that ends them
+_SETTLED = 0.02  # px
 _EXACTNESS = 0.002  # px: what the blur's cut tails leave
 _BAND = 256  # points
 
@@ -42,8 +42,13 @@ def interior(region: Bools) -> Bools:
     return region
 
 
-def crossing(pair: FramePair, samples: Samples, model: Model) -> tuple[Doubles, Errors] | None:
-    """The model's vector at its centre, and the errors; None if the frames show too little."""
+def crossing(
+    pair: FramePair, samples: Samples, model: Model, passes: int
+) -> tuple[Doubles, Errors] | None:
+    """The model's vector at its centre, and the errors; None if the frames show too little.
+
+    Each of the `passes` is a step of Newton's method. They end early once the vector has settled.
+    """
     ends, last = samples.points + samples.vectors, np.array(pair.shape[::-1]) - 1 - _RIM
     inside = (np.minimum(samples.points, ends) >= _RIM) & (np.maximum(samples.points, ends) <= last)
     samples = samples.only(inside[:, 0] & inside[:, 1])
@@ -51,7 +56,7 @@ def crossing(pair: FramePair, samples: Samples, model: Model) -> tuple[Doubles, 
         return None
     design, vectors = model.design(samples), samples.vectors
     ours = _read(pair.first, samples.points)
-    for _ in range(_PASSES):
+    for _ in range(passes):
         theirs = _read(pair.second, samples.points + vectors)
         change = _relit(ours[:, 0], theirs[:, 0])
         scale = np.abs(change).mean() + _EXACTNESS * np.abs(ours[:, 1:]).mean()
@@ -70,8 +75,8 @@ def crossing(pair: FramePair, samples: Samples, model: Model) -> tuple[Doubles, 
             break
     # Each line passes through its own pixel's vector, which differs if the region bends.
     offsets = (slopes * vectors).sum(axis=1)
-    parameters = np.linalg.lstsq(lines, offsets)[0]
-    if np.linalg.cond(apparent) > 1e10:
+    parameters, _, rank, _ = np.linalg.lstsq(lines, offsets, rcond=1e-5)
+    if rank < len(parameters):
         return None
     misses = offsets - lines @ (parameters - step) - change * roots
     covariance, freedom = correlated_errors(lines[:, None], misses[:, None], samples, _PATCH)

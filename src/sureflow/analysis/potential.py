@@ -66,7 +66,7 @@ class MotionPotential:
 
     @property
     def path(self) -> Floats:
-        """float32 (H, W): the sum of their lengths, which equals the potential on a straight way."""
+        """float32 (H, W): the sum of their lengths, which is the potential on a straight way."""
         path: Floats = self._sums[2]
         return path
 

@@ -17,6 +17,7 @@ from sureflow.flow import Bools, Flow, FlowLike, as_flow
 from sureflow.frames import FramePair, as_pair
 
 _SAMPLES, _LINES = 2500, 20_000
+_PASSES = 6
 _LEAST_PLANE = 400  # px; a smaller region is taken to move as one
 _SHARED = 0.25  # of a pixel's variance: the bias that a whole region may have in common
 
@@ -73,8 +74,8 @@ def measure_regions(
         In order of label. The velocity is NaN across a scene cut or without a valid vector.
     """
     flow = as_flow(flow)
-    sides = (pixel_size, pixel_size) if np.ndim(pixel_size) == 0 else pixel_size
-    gains = np.array([positive("pixel_size", side) or 1.0 for side in np.reshape(sides, 2)])
+    sides = np.broadcast_to(1.0 if pixel_size is None else pixel_size, 2).tolist()
+    gains: Doubles = np.array([positive("pixel_size", side) for side in sides], float)
     gains /= positive("interval", interval) or 1.0
     names, numbers = _numbered(np.ones(flow.shape, bool) if labels is None else labels, flow.shape)
     pair = None if frames is None else as_pair(*frames)
@@ -112,7 +113,7 @@ def _mean_vector(
     y, x = ndimage.center_of_mass(region)
     model = model._replace(centre=np.array([x + window[1].start, y + window[0].start]))
     if pair:
-        return crossing(pair, sample(flow, _LINES, interior(region), window), model)
+        return crossing(pair, sample(flow, _LINES, interior(region), window), model, _PASSES)
     fit = mean_fit(samples, model)
     covariance, freedom = fit.errors()
     shared = _SHARED * np.median(samples.covariance, axis=0)

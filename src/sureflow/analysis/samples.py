@@ -41,7 +41,7 @@ class Samples(NamedTuple):
 
 
 def sample(flow: Flow, most: int, region: Bools | None = None, at: Window | None = None) -> Samples:
-    """About `most` valid vectors of the window `at`, or of `region`, which has that window's shape."""
+    """About `most` valid vectors of the window `at`, and within it only of `region`."""
     rows, columns = at or (slice(0, flow.shape[0]), slice(0, flow.shape[1]))
     used = flow.valid[rows, columns] if region is None else flow.valid[rows, columns] & region
     step = max(math.ceil(math.sqrt(np.count_nonzero(used) / most)), 1)
@@ -68,7 +68,7 @@ def as_region(region: ArrayLike | None, shape: tuple[int, int]) -> Bools | None:
             f"the region must be a mask of the flow's shape {shape}, "
             f"not {array.dtype} of shape {array.shape}"
         )
-    return array != 0
+    return array.astype(bool)
 
 
 def positive(name: str, value: float | None) -> float | None:

@@ -52,9 +52,8 @@ def _near_edges(flow: Flow, jump: float) -> Bools:
     before, here, after = slice(-2 * _REACH), slice(_REACH, -_REACH), slice(2 * _REACH, None)
     sigma = np.zeros(flow.shape) if flow.sigma is None else flow.sigma
     for axis in (0, 1):
-        vectors, valid, doubt, marked = (
-            np.moveaxis(each, axis, 0) for each in (flow.vectors, flow.valid, sigma, edges)
-        )
+        vectors, doubt = flow.vectors.swapaxes(0, axis), sigma.swapaxes(0, axis)
+        valid, marked = flow.valid.swapaxes(0, axis), edges.swapaxes(0, axis)
         bend = np.linalg.norm(vectors[before] - 2 * vectors[here] + vectors[after], axis=-1)
         # Only the surest of the three counts, since an edge itself raises sigma.
         noise = np.minimum(np.minimum(doubt[before], doubt[after]), doubt[here])

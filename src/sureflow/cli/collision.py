@@ -44,7 +44,7 @@ def command(
         typer.Option(
             metavar="PX",
             callback=answers.positive,
-            help="With it, the camera's rotation is removed.",
+            help="With it, rotation is removed.",
         ),
     ] = None,
     interval: answers.Interval = None,

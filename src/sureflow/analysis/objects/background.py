@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from sureflow.analysis.camera import homography_flow
+from sureflow.analysis.camera import dense_flow
 from sureflow.analysis.objects.cells import CELL, to_cells, widened
 from sureflow.analysis.objects.movers import Motion
 from sureflow.analysis.potential import Carrier, lengths
@@ -86,11 +86,10 @@ class Background:
         self._rate = _RATE
         if lengths(motion.camera).max() > _FIXED:
             self._rate = _MOVING_RATE
-            height, width = self._plate.shape[:2]
-            back = np.dstack(homography_flow(motion.matrix, np.arange(width), np.arange(height)))
+            back = dense_flow(motion.matrix, self._plate.shape)
             old, self._plate = self._plate, np.empty_like(self._plate)
             run([warp_step(old, back, self._plate)], self._threads)
-            inside = self._carrier.advance(motion.camera / CELL)
+            inside = self._carrier.advance(motion.camera / np.float32(CELL))
             self._sightings = self._carrier(self._sightings) * inside
 
     def _follow_exposure(self, image: NDArray[Any]) -> None:

@@ -18,7 +18,8 @@ def centres(length: int) -> NDArray[np.intp]:
 def to_cells(field: NDArray[Any]) -> NDArray[Any]:
     """Sample an (H, W, ...) field at the cells' centres."""
     places = centres(field.shape[0])[:, None] * field.shape[1] + centres(field.shape[1])
-    return field.reshape(-1, *field.shape[2:]).take(places, axis=0)
+    cells: NDArray[Any] = field.reshape(-1, *field.shape[2:]).take(places, axis=0)
+    return cells
 
 
 def to_pixels(cells: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

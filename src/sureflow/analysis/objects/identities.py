@@ -26,13 +26,14 @@ _SMOOTHING = 0.3  # the newest frame's share in a track's velocity
 class _Track:
     """Lengths are in cells."""
 
-    id: int
     low: Doubles
     high: Doubles
     size: float
     velocity: Doubles
     """Its own, in px a frame."""
     unseen: int = 0
+    id: int = 0
+    """0 until it has been seen in two frames running."""
 
     def advance(self, motion: Motion) -> None:
         last = np.array(motion.speed.shape[::-1]) - 1
@@ -78,14 +79,18 @@ class Identities:
             cells = everywhere[:, numbers == number]
             own = motion.own[:, cells[1], cells[0]].astype(float)
             for track, part in _divided(claims[number] or [self._new(own)], cells, own):
+                if track.unseen:  # so not new in this frame
+                    track.id = track.id or next(self._ids)
+                    found[track.id] = cells[:, part]
                 track.see(cells[:, part], _typical(own[:, part]))
-                found[track.id] = cells[:, part]
-        self._tracks = [track for track in self._tracks if track.unseen < _PATIENCE]
+        self._tracks = [
+            each for each in self._tracks if each.unseen < (_PATIENCE if each.id else 1)
+        ]
         return dict(sorted(found.items()))
 
     def _new(self, own: Doubles) -> _Track:
         nowhere = np.zeros(2)
-        self._tracks.append(_Track(next(self._ids), nowhere, nowhere, own.shape[1], _typical(own)))
+        self._tracks.append(_Track(nowhere, nowhere, own.shape[1], _typical(own)))
         return self._tracks[-1]
 
 

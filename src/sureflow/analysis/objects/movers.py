@@ -81,12 +81,14 @@ class Movers:
             sums.displacement[..., 0] * motion.own[0] + sums.displacement[..., 1] * motion.own[1]
         )
         onward = 2 * along > potential * np.maximum(speed, potential / sums.memory)
-        straight = potential > _STRAIGHT * sums.path
+        straight = potential > np.minimum(_STRAIGHT * sums.path, _PROVEN)
         stirring = speed > np.maximum(
             _MISFIT * lengths(self._pan), max(3 * motion.scatter, _LEAST_SPEED)
         )
         going = stirring & straight & onward
-        far = going & (potential > np.maximum(widened(self._sway, 1), _CALM))
+        far = (
+            going & (speed > motion.sigma) & (potential > np.maximum(widened(self._sway, 1), _CALM))
+        )
         going &= widened(far | sums.carried(self._covered), 1)
         sure = _without_specks(going | (stirring & (self._grace > 0)))
         self._grace = np.maximum(self._grace - 1, (sure & (potential > _PROVEN)) * np.int8(_GRACE))

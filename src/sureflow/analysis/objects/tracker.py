@@ -27,7 +27,9 @@ from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
 _LEAST_SURE = 3  # cells of an object that must surely move
-_LINES = 200  # pixels that give its velocity
+_LINES = 200  # pixels that give its velocity...
+_PASSES = 2  # ...and how often they are read
+_CAMERA_BIAS = 0.5  # of the variance of the background's vectors, which a fit to them keeps
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class Scene:
 class ObjectTracker:
     """Finds moving objects before a fixed, shaking or moving camera.
 
-    An object is reported once it has gone 2.5 to 9 px, the more where things have been swaying,
-    and for as long as it moves. A scene cut starts everything afresh.
+    An object is reported from the frame after it has gone 2.5 to 9 px, the more where things have
+    been swaying, and for as long as it moves. A scene cut starts everything afresh.
 
     Parameters
     ----------
@@ -154,9 +156,9 @@ def _described(
     box = int(x.min()), int(y[0]), int(np.ptp(x)) + 1, int(y[-1] - y[0]) + 1
     centre, velocity = np.array([x.mean(), y.mean()]), Velocity()
     samples = sample(back, _LINES, interior(shape), window)
-    if found := crossing(pair, samples, Model("translation", centre, 1.0)):
+    if found := crossing(pair, samples, Model("translation", centre, 1.0), _PASSES):
         vector, (covariance, freedom) = found
         camera = homography_flow(motion.matrix, centre[:1], centre[1:]).ravel()
-        errors = Errors(covariance + (motion.scatter / 4) ** 2 * np.eye(2), freedom)
+        errors = Errors(covariance + _CAMERA_BIAS * motion.scatter**2 * np.eye(2), freedom)
         velocity = as_velocity(camera - vector, errors)
     return MovingObject(id, box, tuple(centre.tolist()), len(x), velocity)

@@ -1,0 +1,114 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import sureflow as sf
+from sureflow.synthetic import dot_square, moving_texture
+from sureflow.synthetic.surveys import dim_stack
+
+
+def test_regions_in_real_units():
+    scene = dot_square(velocity=(1.4, -0.6))
+    frames, labels = (scene.frame(0), scene.frame(1)), scene.labels(0) * 70_000
+    (square,) = sf.measure_regions(
+        sf.estimate(*frames), labels, frames=frames, pixel_size=(0.5, 2), interval=0.1
+    )
+    assert (square.label, square.pixels) == (70_000, 48 * 48)
+    assert (square.velocity.u, square.velocity.v) == pytest.approx((7, -12), rel=0.02)
+    assert square.velocity.speed == pytest.approx(np.hypot(7, 12), rel=0.02)
+
+
+def test_intervals_cover_the_truth_on_dim_bleaching_stacks():
+    y, x = np.indices((128, 128)) // 64
+    velocity, covered, speeds = np.array([0.3, -0.6]), [], []
+    stacks = (dim_stack(moving_texture(y.shape, velocity, seed=s), 6, 30, s) for s in range(10))
+    for pair in (pair for stack in stacks for pair in pairwise(stack)):
+        for region in sf.measure_regions(sf.estimate(*pair), 2 * y + x + 1, frames=pair):
+            found = region.velocity
+            speeds.append((found.u, found.v))
+            covered.append(np.abs(speeds[-1] - velocity) < (found.u_margin, found.v_margin))
+    assert 0.85 <= np.mean(covered) <= 0.95
+    assert np.mean(speeds, axis=0) == pytest.approx(velocity, abs=0.02)
+
+
+def test_the_mean_of_an_uneven_flow_is_by_area():
+    y = np.linspace(-1, 1, 60)[:, None] * np.ones(80)
+    sigma = np.where(abs(y) < 0.3, 0.02, 0.05)
+    flow = sf.Flow(
+        np.dstack([3 * (1 - y**2), y]), covariance=sigma[..., None, None] ** 2 * np.eye(2)
+    )
+    (whole,) = sf.measure_regions(flow)
+    assert (whole.velocity.u, whole.velocity.v) == pytest.approx(
+        flow.vectors.mean((0, 1)), abs=0.03
+    )
+
+
+def test_what_cannot_be_measured_is_unknown():
+    vectors, labels = np.ones((40, 40, 2)), np.ones((40, 40))
+    vectors[:10], labels[:10] = np.nan, 2
+    assert [r.velocity.u for r in sf.measure_regions(vectors, labels)] == pytest.approx(
+        [1, np.nan], nan_ok=True
+    )
+    assert np.isnan(sf.measure_regions(sf.Flow(vectors, cut=True))[0].velocity.u)
+    blank = np.full((2, 40, 40), 7, np.uint8)
+    assert np.isnan(sf.measure_regions(sf.estimate(*blank), frames=blank)[0].velocity.u)
+
+
+def test_holes_in_the_frames_do_not_hold_a_region_back():
+    scene = moving_texture((96, 96), (0.5, 0))
+    frames = np.array([scene.frame(0), scene.frame(1)], float)
+    frames[:, :, 8::16] = np.nan
+    (whole,) = sf.measure_regions(sf.estimate(*frames), frames=frames)
+    assert whole.velocity.u == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": np.full((9, 9), 0.5)}, "whole numbers"),
+        ({"labels": np.ones((9, 8))}, "shape"),
+        ({"pixel_size": 0}, "positive"),
+        ({"frames": np.zeros((2, 5, 5))}, "shape"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(sf.InputError, match=message):
+        sf.measure_regions(np.zeros((9, 9, 2)), **options)
+
+
+def test_divergence_and_vorticity_are_exact_for_a_linear_flow():
+    y, x = np.indices((40, 50))
+    vectors = np.dstack([0.02 * x - 0.03 * y, 0.03 * x + 0.01 * y])
+    vectors[10:15, 10:15] = np.nan
+    hole = 0 * vectors[..., 0]
+    np.testing.assert_allclose(sf.divergence(vectors), hole + 0.03, atol=1e-5)
+    np.testing.assert_allclose(sf.vorticity(vectors), hole + 0.06, atol=1e-5)
+
+
+def test_resizing_scales_vectors_and_keeps_boundaries_sharp():
+    truth = dot_square(velocity=(4, 2)).truth(0)
+    flow = sf.Flow(truth.vectors, covariance=np.broadcast_to(np.eye(2), (*truth.shape, 2, 2)))
+    resized = sf.resize_flow(flow, (64, 480))
+    assert np.unique(resized.vectors.reshape(-1, 2), axis=0).tolist() == [[0, 0], [12, 1]]
+    assert resized.covariance[0, 0].tolist() == [[9, 0], [0, 0.25]]
+    with pytest.raises(sf.InputError, match="shape"):
+        sf.resize_flow(flow, (0, 4))
+
+
+def test_chaining_gives_the_flow_over_the_whole_run():
+    step = moving_texture((60, 80), zoom=1.03, rotation=0.02)
+    whole = moving_texture((60, 80), zoom=1.03**3, rotation=0.06).truth(0)
+    chained = sf.chain_flows(step.truth(k) for k in range(3))
+    seen = chained.valid & ~chained.occluded
+    assert 0.7 < seen.mean() < 0.9
+    assert np.abs(chained.vectors - whole.vectors)[seen].max() < 0.05
+    with pytest.raises(sf.InputError, match="differ in shape"):
+        sf.chain_flows([whole, np.zeros((3, 3, 2))])
+
+
+def test_points_are_followed_until_hidden_or_gone():
+    scene = dot_square(velocity=(3, 0), background=(0, -1))  # the square ends at x = 103
+    places = sf.follow_points((scene.truth(k) for k in range(5)), [(80.5, 60), (111, 60), (9, 1)])
+    assert places[:, 0].tolist() == [[80.5 + 3 * k, 60] for k in range(6)]
+    assert np.isfinite(places[..., 0]).sum(axis=0).tolist() == [6, 3, 2]

@@ -1,0 +1,116 @@
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import sureflow as sf
+from sureflow.synthetic import moving_texture
+from sureflow.synthetic.surveys import park
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def column(name):
+    return np.array([float(row[name]) for row in rows("t.csv")])
+
+
+@pytest.fixture
+def stacks(clip):
+    """The clip with and without a calibration, and labels for its two halves."""
+    stated = {"axes": "TYX", "unit": "um", "finterval": 0.5}
+    tifffile.imwrite("fiji.tif", clip[:5], imagej=True, resolution=(4, 4), metadata=stated)
+    tifffile.imwrite("bare.tif", clip[:5], metadata={"axes": "TYX"})
+    labels = np.full(clip.shape[1:], 3, np.uint8)
+    labels[:, 48:] = 7
+    tifffile.imwrite("labels.tif", labels)
+    return labels
+
+
+def test_objects(run, write_video):
+    scene = park((3, 0), 24)
+    write_video(Path("park.mp4"), [scene.frame(k) for k in range(12)], crf="12")
+    outcome = run("objects park.mp4 -o t.csv --picture out.mp4")
+    assert outcome.status == 0, outcome.err
+    assert set(column("id")) == {1}
+    assert column("u") == pytest.approx(3, rel=0.05)
+    assert column("x") == pytest.approx(40 + 3 * column("frame"), abs=3)
+    assert column("time") == pytest.approx(column("frame") / 10)
+    assert len(list(sf.read_frames("out.mp4"))) == 12
+    assert "overwrite the input" in run("objects park.mp4 --picture park.mp4 --overwrite").err
+
+
+def test_no_objects_give_an_empty_table(run, stacks):
+    assert run("objects bare.tif -o t.csv").out == "wrote t.csv (0 rows)\n"
+    assert Path("t.csv").read_text().startswith("frame,time,id,")
+
+
+def test_collision(run):
+    scene = moving_texture(zoom=1.025)
+    for k in range(3):
+        Image.fromarray(scene.frame(k)).save(f"wall{k}.png")
+    outcome = run("collision wall*.png --interval 0.1 --region 20,20,120,90")
+    lines = [json.loads(line, parse_constant=pytest.fail) for line in outcome.out.splitlines()]
+    assert [(line["frame"], line["state"]) for line in lines] == [
+        (k, "approaching") for k in (1, 2)
+    ]
+    assert lines[0]["seconds"] == pytest.approx(4, rel=0.08)
+    assert json.loads(run("collision wall*.png --end 2").out)["seconds"] is None
+    assert "leaves the 160x128" in run("collision wall*.png --region 100,0,100,9").err
+
+
+@pytest.mark.parametrize(
+    ("options", "unit", "u", "said"),
+    [
+        ("fiji.tif", "µm/s", 1, "0.25 x 0.25 µm, from the file"),
+        ("fiji.tif --step 2", "µm/s", 1, "0.5 s on average, from the file"),
+        ("fiji.tif --pixel-size 3 --unit mm --interval 2", "mm/s", 3, "from --interval"),
+        ("bare.tif", "px/frame", 2, "lengths are in px"),
+        ("bare.tif --step 2", "px/frame", 2, "times are in frames"),
+    ],
+)
+def test_measure(run, stacks, options, unit, u, said):
+    assert said in run(f"measure {options} --regions labels.tif -o t.csv").out
+    assert column("region")[:4].tolist() == [3, 7, 3, 7]
+    assert column(f"u ({unit})") == pytest.approx(u, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["colours.png", "colours.tif"])
+def test_labels_with_a_colour_table_keep_their_numbers(run, stacks, name):
+    image = Image.fromarray(stacks)
+    image.putpalette(np.random.default_rng(0).bytes(768))
+    image.save(name)
+    run(f"measure bare.tif --regions {name} -o t.csv")
+    assert set(column("region")) == {3, 7}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--regions a.png", "a.png is 128x96, but bare.tif is 96x64"),
+        ("--regions labels.jpg", "JPEG blurs"),
+        ("--pixel-size -1", "positive"),
+        ("--unit mm", "unit of --pixel-size"),
+    ],
+)
+def test_a_refused_measurement_keeps_the_older_table(run, stacks, options, message):
+    Image.fromarray(stacks).save("labels.jpg")
+    Path("t.csv").write_text("older")
+    outcome = run(f"measure bare.tif -o t.csv {options}")
+    assert outcome.status
+    assert message in outcome.err
+    assert Path("t.csv").read_text() == "older"
+    assert not list(Path().glob(".*part"))
+
+
+def test_a_cut_off_source_keeps_its_rows(run, clip, write_video, cut_off):
+    cut_off(write_video(Path("clip.mp4"), clip, faststart=True, g="1"))
+    outcome = run("measure clip.mp4 -o t.csv")
+    assert outcome.status == 1
+    assert f"({len(rows('t.csv'))} rows, incomplete)" in outcome.out
