@@ -8,6 +8,7 @@ import tifffile
 from PIL import Image
 
 import sureflow as sf
+from sureflow.io.labels import read_labels
 from sureflow.synthetic import moving_texture
 from sureflow.synthetic.surveys import park
 
@@ -88,6 +89,14 @@ def test_labels_with_a_colour_table_keep_their_numbers(run, stacks, name):
     image.save(name)
     run(f"measure bare.tif --regions {name} -o t.csv")
     assert set(column("region")) == {3, 7}
+
+
+def test_an_inverted_mask_from_imagej_is_read_as_stored(run, stacks):
+    tifffile.imwrite("mask.tif", (stacks == 7) * np.uint8(255), photometric="miniswhite")
+    run("measure bare.tif --regions mask.tif -o t.csv")
+    assert set(column("region")) == {255}
+    assert sf.io.read_image("mask.tif")[0, -1] == 0
+    assert read_labels("mask.tif")[0, -1] == 255
 
 
 @pytest.mark.parametrize(

@@ -2,36 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from tifffile import TiffFile
 
 from sureflow.errors import FileError
 from sureflow.io.files import PathLike, reading
-from sureflow.io.images import read_image
+from sureflow.io.images import TIFF_SIGNATURES, read_image, upright
 
 _JPEG = b"\xff\xd8"
 
 
 def read_labels(path: PathLike) -> NDArray[Any]:
-    """An (H, W) array of a grey image's values, or of a palette image's indices.
+    """The (H, W) numbers that an image stores, whatever colour table it is shown through.
 
     Raises
     ------
     FileError
         Also for a JPEG or a colour image, in which the regions' numbers cannot be told.
     """
-    pixels = read_image(path)
+    shown = np.atleast_3d(read_image(path))  # which refuses stacks and damaged files
     with reading(path) as file:
-        if file.read(2) == _JPEG:
-            raise FileError("JPEG blurs the numbers of regions; save them as PNG or TIFF")
-        if pixels.ndim == 2:
-            return pixels
-        with Image.open(file) as image:
-            if image.mode == "P":  # how ImageJ saves labels that have a colour table
-                return np.asarray(ImageOps.exif_transpose(image))
-        if (pixels == pixels[..., :1]).all():
-            return pixels[..., 0]
-        raise FileError("it is in colour; regions need one number for each pixel, and 0 outside")
+        stored = _stored(file)
+        if stored is not None and stored.ndim == 2:
+            return stored
+        if (shown != shown[..., :1]).any():
+            raise FileError("it is in colour; regions need a number for each pixel, and 0 outside")
+    return shown[..., 0]
+
+
+def _stored(file: BinaryIO) -> NDArray[Any] | None:
+    """The pixels before any colour table, for the formats in which labels come with one."""
+    start = file.read(4)
+    file.seek(0)
+    if start.startswith(_JPEG):
+        raise FileError("JPEG blurs the numbers of regions; save them as PNG or TIFF")
+    if start in TIFF_SIGNATURES:  # ImageJ shows its masks inverted
+        with TiffFile(file) as tiff:
+            page = tiff.pages.first
+            return upright(page.asarray(), page.tags.valueof("Orientation", 1))
+    with Image.open(file) as image:
+        return np.asarray(ImageOps.exif_transpose(image)) if image.mode == "P" else None
