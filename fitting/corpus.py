@@ -8,16 +8,28 @@ import numpy as np
 from PIL import Image
 
 from fitting.example import SHAPE, Example
-from fitting.hardships import bent, intruded, jolted, log_uniform, noisy, relit, saved
+from fitting.hardships import (
+    bent,
+    intruded,
+    jolted,
+    log_uniform,
+    noisy,
+    relit,
+    saved,
+    similarity,
+    swirl,
+)
+from fitting.patterns import chequers, dots, plain, straight_edges
 from sureflow.synthetic import KINDS, random_scene
 
 CACHE = Path("build/scenes")
+PAIRS, CLIPS = range(1064), range(480)
 _CLIPS = 160
 _SCENES = 432  # rendering is slow, so each scene serves several examples
 
 
 def corpus(seeds: range) -> list[Example]:
-    """One pair for each seed: a scene as it was rendered, or made harder, or a blank wall."""
+    """One pair for each seed: a scene as rendered, made harder or staged, or a blank wall."""
     return [_example(seed) for seed in seeds]
 
 
@@ -37,7 +49,8 @@ def unknowable(examples: list[Example], count: int, rng: np.random.Generator) ->
         elif k % 4 == 1:
             example = _blank_wall(rng, noise=rng.integers(2))
         else:
-            example = _straight_edges(shift, rng)
+            example = _still("edges", *straight_edges(shift, rng))
+            example = saved(noisy(example, rng.choice([0, 0.5, 1, 3]), rng))
         made.append(example._replace(truth=np.full((*SHAPE, 2), shift, np.float32)))
     return made
 
@@ -60,8 +73,10 @@ def _clip(seed: int) -> Example:
 
 def _example(seed: int) -> Example:
     rng = np.random.default_rng(seed)
-    if seed % 24 == 11:
+    if seed % 36 == 11:
         return _blank_wall(rng)
+    if seed >= 2 * _SCENES:
+        return _staged(rng)
     scene = seed % _SCENES
     if seed >= _SCENES and KINDS[scene % len(KINDS)] == "particles":
         scene -= int(rng.integers(1, 4))
@@ -79,11 +94,32 @@ def _example(seed: int) -> Example:
 def _wilder(example: Example, rng: np.random.Generator) -> Example:
     speed = 3 * 35 ** rng.random()
     if rng.random() < 0.6:
-        example = bent(example, speed * rng.uniform(0.1, 0.6), rng)
+        example = bent(example, swirl(speed * rng.uniform(0.1, 0.6), rng))
     for _ in range(rng.integers(1, 4)):
-        skin = _rendered(int(rng.integers(_SCENES // 4)) * 4 + int(rng.integers(3))).first
-        example = intruded(example, skin, speed * rng.uniform(0.4, 1), rng)
+        skin = _any_frame(rng)
+        example = intruded(example, skin, swirl(speed * rng.uniform(0.4, 1), rng), rng)
     return noisy(example._replace(kind="wild"), rng.uniform(0, 1.5), rng)
+
+
+def _staged(rng: np.random.Generator) -> Example:
+    """Rigid figures before a backdrop that is often still, as in a laboratory or on a fixed camera."""
+    style, speed = (
+        rng.choice([_any_frame, _any_frame, plain, plain, dots, chequers]),
+        log_uniform(0.7, 20, rng),
+    )
+    backdrop = style(rng)
+    example = _still("staged", backdrop, backdrop)
+    moves = rng.random() < 0.55
+    if moves:
+        example = bent(example, similarity(min(speed, 6) if style is chequers else speed, rng))
+    for _ in range(rng.integers(0, 3) if moves else rng.integers(1, 5)):
+        skin = np.full(SHAPE, rng.uniform(20, 235)) if style is plain else style(rng)
+        example = intruded(example, skin, similarity(speed, rng), rng, camouflaged=True)
+    return saved(noisy(example, rng.choice([0, 0.5, 1, 2, 4]), rng))
+
+
+def _any_frame(rng: np.random.Generator) -> np.ndarray:
+    return _rendered(int(rng.integers(_SCENES // 4)) * 4 + int(rng.integers(3))).first
 
 
 def _rendered(seed: int) -> Example:
@@ -111,22 +147,6 @@ def _blank_wall(rng: np.random.Generator, noise: float = 1) -> Example:
     light = 150 - noise * rng.choice([0, 0, 10, 60]) * (rows**2 + columns**2)
     wall = _still("blank", light, light)
     return saved(noisy(wall, noise * rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8])))
-
-
-def _straight_edges(shift: np.ndarray, rng: np.random.Generator) -> Example:
-    """Parallel edges, which show only the motion across them."""
-    angle = rng.choice([0, np.pi / 2, *rng.uniform(0, np.pi, 3)])
-    normal = np.array([np.cos(angle), np.sin(angle)])
-    depth = np.stack(np.indices(SHAPE)[::-1], -1) @ normal
-    places = rng.uniform(depth.min(), depth.max(), int(log_uniform(1, 60, rng)))
-    steps, width = rng.normal(0, 1, len(places)), rng.uniform(0.6, 2)
-    along = np.arange(depth.min() - 99, depth.max() + 99, 0.1)
-    profile = np.tanh((along[:, None] - places) / width) @ steps
-    if rng.random() < 0.3:  # even stripes hide the motion across them too
-        profile = np.tanh(np.sin(along * 2 * np.pi / log_uniform(5, 40, rng)) * rng.uniform(1, 4))
-    profile = 40 + 170 * (profile - profile.min()) / np.ptp(profile)
-    frames = (np.interp(depth - moved, along, profile) for moved in (0, shift @ normal))
-    return saved(noisy(_still("edges", *frames), rng.choice([0, 0.5, 1, 3]), rng))
 
 
 def _still(kind: str, first: np.ndarray, second: np.ndarray) -> Example:

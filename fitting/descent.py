@@ -11,7 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from fitting.losses import COVERAGE, ellipses
 from fitting.record import Sample
+from sureflow.engine.fields.judge import SHAPES
 from sureflow.engine.network import UNITS
 
 _BATCH_CELLS = 20_000
@@ -64,13 +66,23 @@ def descend(
     return {"hidden": _rounded(hidden), "output": _rounded(np.array(layers[1]))}
 
 
+def calibrated(network: dict[str, list], samples: list[Sample]) -> dict[str, list]:
+    """A judging network with its ellipses scaled to hold the truth as often as they should."""
+    hidden, output = (np.array(network[name], np.float32) for name in ("hidden", "output"))
+    distances = [ellipses(_forward(hidden, output, each["cues"]), each)[2] for each in samples]
+    output[-1, : SHAPES + 1] += np.log2(np.quantile(distances, COVERAGE))
+    return network | {"output": _rounded(output)}
+
+
+def _forward(hidden, output, cues):
+    return (jax.nn.relu(cues @ hidden[:-1] + hidden[-1]) @ output[:-1] + output[-1]).clip(-30, 30)
+
+
 @partial(jax.jit, static_argnums=0)
 def _step(loss, layers, state, batch, centre, spread, pace):
     def total(layers):
-        hidden, output = layers
-        units = jax.nn.relu((batch["cues"] - centre) / spread @ hidden[:-1] + hidden[-1])
-        outputs = units @ output[:-1] + output[-1]
-        return loss(outputs.clip(-30, 30), batch) + 2e-5 * (outputs**2).mean()
+        outputs = _forward(*layers, (batch["cues"] - centre) / spread)
+        return loss(outputs, batch) + 2e-5 * (outputs**2).mean()
 
     change, state = _OPTIMISER.update(jax.grad(total)(layers), state)
     return jax.tree.map(lambda layer, step: layer - pace * step, layers, change), state

@@ -17,9 +17,8 @@ from fitting.example import SHAPE, Example
 _PLACES = np.stack(np.indices(SHAPE, np.float32)[::-1], axis=-1)
 
 
-def bent(example: Example, speed: float, rng: np.random.Generator) -> Example:
-    """Add a smooth, non-rigid motion of about `speed` px, by resampling the first frame."""
-    shift = _swirl(speed, rng)
+def bent(example: Example, shift: np.ndarray) -> Example:
+    """Add a smooth motion, by resampling the first frame."""
     source = _PLACES + shift
     truth = np.stack([_sampled(example.truth[..., k], source, 0) for k in (0, 1)], -1) + shift
     occluded = _sampled(example.occluded, source, 0) | _outside(source)
@@ -27,8 +26,14 @@ def bent(example: Example, speed: float, rng: np.random.Generator) -> Example:
     return example._replace(first=first, truth=truth, occluded=occluded)
 
 
-def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Generator) -> Example:
-    """Lay a large deforming body, textured with `skin`, in front of the scene."""
+def intruded(
+    example: Example,
+    skin: np.ndarray,
+    shift: np.ndarray,
+    rng: np.random.Generator,
+    camouflaged: bool = False,
+) -> Example:
+    """Lay a large body that moves by `shift`, textured with `skin`, in front of the scene."""
     centre, radii = (
         rng.random(2) * SHAPE[::-1],
         log_uniform(25, 220, rng) * rng.uniform(0.6, 1.5, 2),
@@ -36,12 +41,14 @@ def intruded(example: Example, skin: np.ndarray, speed: float, rng: np.random.Ge
     depth = 1 - np.linalg.norm((_PLACES - centre) / radii, axis=-1)
     depth += 0.25 * _field(radii.mean(), rng) + 0.08 * _field(radii.mean() / 4, rng)
     cover = np.clip(depth * radii.mean() + 0.5, 0, 1)
-    shift = _swirl(speed, rng)
     source = _PLACES + shift
     earlier_cover = _sampled(cover, source, 1)
     shading = rng.uniform(30, 200) + 30 * _field(radii.mean(), rng) * rng.random()
     body = shading + (skin - skin.mean()) * log_uniform(0.15, 1.2, rng)
     blur = np.abs(shift.mean(axis=(0, 1)))[::-1] * rng.choice([0, 0.1]) * rng.random()
+
+    if camouflaged:
+        body, blur = skin, 0
 
     def painted(frame, body, cover):
         soft = ndimage.gaussian_filter(cover, blur)
@@ -69,7 +76,7 @@ def jolted(example: Example, speed: float, rng: np.random.Generator) -> Example:
     """Change the motion before the first frame by about `speed` px a frame."""
     earlier, shift = [], np.zeros_like(_PLACES)
     for frame in reversed(example.earlier):
-        shift = 2 * shift + _swirl(speed, rng, strain=rng.uniform(0, 0.02))
+        shift = 2 * shift + swirl(speed, rng, strain=rng.uniform(0, 0.02))
         earlier.insert(0, _sampled(frame, _PLACES + shift, 3))
     return example._replace(earlier=tuple(earlier))
 
@@ -82,7 +89,7 @@ def slipped(example: Example, rng: np.random.Generator) -> Example:
     size, speed = log_uniform(30, 500, rng), np.abs(example.truth).sum(-1, keepdims=True)
     slip = np.stack([_field(size, rng), _field(size, rng)], -1)
     return example._replace(
-        truth=example.truth + slip * (0.1 + 0.012 * speed) * np.float32(rng.random())
+        truth=example.truth + slip * (0.05 + 0.005 * speed) * np.float32(rng.random())
     )
 
 
@@ -124,7 +131,16 @@ def _field(size: float, rng: np.random.Generator) -> np.ndarray:
     return np.array(Image.fromarray(knots).resize(SHAPE[::-1], Image.Resampling.BICUBIC))
 
 
-def _swirl(speed: float, rng: np.random.Generator, strain: float = 0.003) -> np.ndarray:
+def similarity(speed: float, rng: np.random.Generator) -> np.ndarray:
+    """A shift of about `speed` px, often of whole pixels, and sometimes a zoom and a turn."""
+    shift, luck = rng.normal(0, speed * 0.7, 2), rng.random()
+    grow, turn = rng.normal(0, min(speed * 0.004, 0.06), 2) * (luck < 0.35)
+    linear = (_PLACES - rng.random(2) * SHAPE[::-1]) @ np.array([[grow, turn], [-turn, grow]])
+    return np.float32(linear + (shift.round() if luck > 0.65 else shift))
+
+
+def swirl(speed: float, rng: np.random.Generator, strain: float = 0.003) -> np.ndarray:
+    """A smooth, non-rigid motion of about `speed` px."""
     shift = np.zeros_like(_PLACES) + np.float32(rng.normal(0, speed * 0.7, 2))
     for size in (400, 120, 30):
         slope = min(speed * rng.uniform(0, strain), rng.uniform(0.03, 0.12)) * (size / 400) ** 0.15

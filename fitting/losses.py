@@ -13,6 +13,7 @@ from sureflow.engine.fields.judge import LEAST_VARIANCE, SHAPES
 from sureflow.engine.propagate import ISOTROPY
 from sureflow.metrics import ellipse_radius
 
+COVERAGE = 0.92  # above 0.9, as footage is harder than the scenes that the ellipses are fitted to
 _JACOBI_STEPS = 12  # about what the kernel's over-relaxed sweeps achieve
 
 
@@ -34,19 +35,29 @@ def fusion_loss(outputs, batch):
 
 
 def judgement_loss(outputs, batch):
-    """For `engine.fields.judge`: the size of ellipses that hold 90%, and two cross-entropies."""
+    """For `engine.fields.judge`: the size of the ellipses, and two cross-entropies."""
+    trace, area, distance = ellipses(outputs, batch)
+    # The pinball loss for a quantile of the distance's logarithm, with its corner rounded.
+    outside = jax.nn.softplus(4 * jnp.log(distance + 1e-6)) / 4
+    size = jnp.log(trace) + jnp.log(area) / 2 + outside / (1 - COVERAGE)
+    # A quantile is blind to rare large errors, so sigma also has to follow the mean error.
+    ratio = jnp.sqrt((batch["miss"] ** 2).sum(-1) / trace + 1e-9)
+    size += 2 * jnp.log(trace) + 32 * jnp.log1p(ratio / 3)
+    marks = optax.sigmoid_binary_cross_entropy(outputs[..., SHAPES + 1 :], batch["marks"])
+    return 0.12 * size.mean() + marks.sum(-1).mean()
+
+
+def ellipses(outputs, batch):
+    """The covariance's trace, its determinant over the trace squared, and where the truth lies:
+    its squared Mahalanobis distance, as a share of the 90% ellipse's."""
     amounts = jnp.exp2(outputs[..., 1 : SHAPES + 1])
     circle, shapes = jnp.exp2(outputs[..., 0]) + LEAST_VARIANCE, batch["shapes"]
     trace = circle + amounts.sum(-1)
     xx = (circle / 2 + (amounts * shapes[..., 0::2]).sum(-1)) / trace + 5e-4
     xy, yy = (amounts * shapes[..., 1::2]).sum(-1) / trace, 1.001 - xx
     u, v, area = batch["miss"][..., 0], batch["miss"][..., 1], xx * yy - xy * xy
-    distance = (yy * u * u - 2 * xy * u * v + xx * v * v) / (area * trace * ellipse_radius() ** 2)
-    # The pinball loss for the 0.9 quantile of the distance's logarithm, with its corner rounded.
-    outside = jax.nn.softplus(4 * jnp.log(distance + 1e-6)) / 4
-    ellipse = jnp.log(trace) + jnp.log(area) / 2 + 10 * outside
-    marks = optax.sigmoid_binary_cross_entropy(outputs[..., SHAPES + 1 :], batch["marks"])
-    return 0.2 * ellipse.mean() + marks.sum(-1).mean()
+    distance = (yy * u * u - 2 * xy * u * v + xx * v * v) / (area * trace)
+    return trace, area, distance / ellipse_radius() ** 2
 
 
 def _drift(outputs):

@@ -93,8 +93,8 @@ def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Samp
     fields, size = Fields(track, None), track.node_size
     arguments = fields.level, fields.evidence, *fields.signs()
     cues = _cues(_judge_rows, track.nodes, JUDGE_CUES + 2 * SHAPES, *arguments)
-    rows, columns = np.indices(cues.shape[:2])
-    pixels = rows * size + columns % size, columns * size + (rows + columns // size) % size
+    places = np.indices(cues.shape[:2])
+    pixels = tuple(places * size + places[::-1] // 4 % size)
     steps = sum(np.abs(np.diff(example.truth, axis=k, append=np.nan)).sum(-1) > 1 for k in (0, 1))
     bordering = ndimage.maximum_filter(steps > 0, 2 * size + 3)
     sample = {
@@ -103,7 +103,8 @@ def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Samp
         "miss": (vectors - example.truth)[pixels] * track.nodes.step / size,
         "marks": np.stack([example.occluded[pixels], bordering[pixels]], -1),
     }
-    yield fields.network, sample
+    stride = len(cues) // _CROP[0]  # the loss has no neighbourhood, so take from the whole frame
+    yield fields.network, {name: values[::stride, ::stride] for name, values in sample.items()}
 
 
 def _target(example: Example, grid: Grid, shrink: int) -> Sample:

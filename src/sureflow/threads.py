@@ -6,9 +6,10 @@ number of bands that write to separate places::
     for band in bands(crew, count):
         ...
 
-Threads take bands as they come free, and no band starts before the previous phase has ended. A
-thread that is late or absent holds nobody up. Waiting happens inside the kernel, where it costs
-under a microsecond; a hand-off through Python costs about 60.
+No band starts before the previous phase has ended. Each thread takes the same part of the frame in
+every phase, since moving data between cores can cost more than working on it. Then it takes what
+the others have left, so a thread that is late or absent holds nobody up. Waiting happens inside the
+kernel, where it costs under a microsecond; a hand-off through Python costs about 60.
 """
 
 from __future__ import annotations
@@ -27,14 +28,15 @@ from numpy.typing import NDArray
 
 from sureflow.errors import InputError
 from sureflow.jit import inline, kernel
-from sureflow.simd.atomics import give_way, increment, increment_from, read
+from sureflow.simd.atomics import add, give_way, read, replace
 
 # Counters that all threads share, and one thread's own.
 Crew: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 # A kernel, then its arguments after the crew.
 Step: TypeAlias = tuple[Any, ...]
 
-_TAKEN, _DONE = 0, 1  # shared: bands over all phases so far
+# Bands are numbered on through all phases. Shared: how many are done, then each thread's next one.
+_DONE, _APART = 0, 16  # counters lie far enough apart to share no cache line
 _MEMBER, _PHASE_START = 0, 1  # own
 _ABANDONED = 1 << 62
 _SPINS = 2000  # about a microsecond of waiting before the core is offered to others
@@ -53,9 +55,11 @@ def thread_count(threads: int | None, pixels: int) -> int:
 
 def run(steps: Sequence[Step], threads: int) -> None:
     """Call `kernel(crew, *arguments)` for each step in turn, on `threads` threads with this one."""
-    counters = np.zeros((threads + 1, 16), np.int64)  # rows far enough apart to share no cache line
-    counters[:threads, _MEMBER] = range(threads)
-    shared = counters[threads]
+    shared, counters = (
+        np.zeros((threads + 1) * _APART, np.int64),
+        np.zeros((threads, _APART), np.int64),
+    )
+    counters[:, _MEMBER] = range(threads)
     failures: list[BaseException] = []
 
     def work(member: int) -> None:
@@ -63,34 +67,54 @@ def run(steps: Sequence[Step], threads: int) -> None:
         try:
             for function, *arguments in steps:
                 function(crew, *arguments)
-            _finish(crew)
+            _wait(crew, 0)
         except BaseException as failure:
             failures.append(failure)
             shared[:] = _ABANDONED
 
-    _pool.start([partial(work, member) for member in range(1, threads)])
-    work(0)
+    try:
+        _pool.start([partial(work, member) for member in range(1, threads)])
+        work(0)
+    except BaseException:  # Ctrl-C outside `work`; the others may be waiting for this thread
+        shared[:] = _ABANDONED
+        raise
     if failures:
         raise failures[0]
+
+
+def alone(crew: Crew, steps: Sequence[Step]) -> None:
+    """A step that runs others on the calling thread only, for work too small to be worth sharing."""
+    own = crew[1]
+    if own[_MEMBER] == 0:
+        _wait(crew, 0)
+        run(steps, 1)
+        _wait(crew, 1)
+    own[_PHASE_START] += 1
 
 
 @inline
 def bands(crew: Crew, count: int) -> Iterator[int]:
     """This thread's share of a phase of `count` bands. The loop over it must run to its end."""
     shared, own = crew
-    start, spins = own[_PHASE_START], 0
+    start, spins, threads = own[_PHASE_START], 0, len(shared) // _APART - 1
     own[_PHASE_START] += count
     while read(shared, _DONE) < start:
         spins += 1
         if spins > _SPINS:
             give_way()
-    while True:
-        ticket = read(shared, _TAKEN)
-        if ticket >= start + count:
-            return
-        if increment_from(shared, _TAKEN, ticket):
-            yield ticket - start
-            increment(shared, _DONE)
+    for turn in range(threads):
+        owner, done = (own[_MEMBER] + turn) % threads, 0
+        first, end = start - (-count * owner) // threads, start - (-count * (owner + 1)) // threads
+        while True:
+            seen = read(shared, (owner + 1) * _APART)
+            band = max(seen, first)
+            if band >= end:
+                break
+            if replace(shared, (owner + 1) * _APART, seen, band + 1):
+                yield band - start
+                done += 1
+        if done:
+            add(shared, _DONE, done)
 
 
 @inline
@@ -112,9 +136,11 @@ def member(crew: Crew) -> int:
 
 
 @kernel
-def _finish(crew: Crew) -> None:
+def _wait(crew: Crew, done: int) -> None:
+    """Wait for all phases so far, then report bands that were done outside any kernel."""
     for _ in bands(crew, 0):
         pass
+    add(crew[0], _DONE, done)
 
 
 class _Pool:

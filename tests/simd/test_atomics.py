@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 
 from sureflow.jit import kernel
-from sureflow.simd.atomics import give_way, increment, increment_from, read
+from sureflow.simd.atomics import add, give_way, read, replace
 
 
 @kernel
 def count(counters, times):
     for _ in range(times):
-        increment(counters, 0)
-        while not increment_from(counters, 1, read(counters, 1)):
+        add(counters, 0, 3)
+        while True:
+            seen = read(counters, 1)
+            if replace(counters, 1, seen, seen + 2):
+                break
             give_way()
-    return increment_from(counters, 2, 1)
+    return replace(counters, 2, 1, 5)
 
 
 @pytest.mark.parametrize(("function", "times"), [(count, 500_000), (count.py_func, 500)])
@@ -21,5 +24,5 @@ def test_no_increment_is_lost_between_threads(function, times):
     counters = np.zeros(3, np.int64)
     with ThreadPoolExecutor(4) as pool:
         changed = list(pool.map(function, [counters] * 4, [times] * 4))
-    assert counters.tolist() == [4 * times, 4 * times, 0]
+    assert counters.tolist() == [12 * times, 8 * times, 0]
     assert not any(changed)

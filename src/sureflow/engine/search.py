@@ -101,11 +101,11 @@ def search(
 ) -> None:
     """Try each particle in each cell: downwards in even sweeps, upwards in odd ones."""
     sides, rows = grid.planes.shape[:2]
-    shift = sweep % 2 * _BAND // 2  # so that what stops at a band's edge goes on in the next sweep
-    count = -(-(rows + shift) // _BAND)
+    # More bands in odd sweeps, so that what stopped at a band's edge goes on.
+    count = 2 * (-(-rows // (2 * _BAND)) + sweep % 2) if rows > _BAND else 1
     for task in bands(crew, sides * count):
-        side, first = task % sides, task // sides * _BAND - shift
-        first, last = max(first, 0), min(first + _BAND, rows) - 1
+        side, band = task % sides, task // sides
+        first, last = band * rows // count, (band + 1) * rows // count - 1
         cells = grid.planes[side]
         for row in range(first, last + 1):
             y = first + last - row if sweep % 2 else row

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -26,11 +27,12 @@ from sureflow.engine.weights import Weights
 from sureflow.flow import Floats
 from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
-from sureflow.imaging.pyramid import load_coverage, load_frames, new_pyramid
+from sureflow.imaging.pyramid import halvings, load_coverage, load_frames, new_pyramid
 from sureflow.imaging.tone import Tone, choose_tones
-from sureflow.threads import Step
+from sureflow.threads import Step, alone
 
 _CELL = 4  # px
+_LEAST_SHARED = 20_000  # px: a smaller level is solved sooner by one thread than by several
 _TOP_SIDE = 48  # px: the coarsest level is no longer than this, so its search can try everything
 
 
@@ -62,6 +64,7 @@ class Workspace:
         self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
         self.node_size = step << self.detail_level  # in the frames' own pixels
 
+        self.loading = self.derive([0] * count)
         self.refining = list(self._refine(preset))
         self.solving = self.solve_cells(preset) + self.refining
 
@@ -71,20 +74,26 @@ class Workspace:
 
     def load(self, pair: FramePair, tones: tuple[Tone, Tone]) -> list[Step]:
         """From frames to their pyramid and features."""
-        steps = load_frames(pair, self.levels, tones)
+        steps = load_frames(pair, self.levels[:1], tones)
         if pair.valid is not None and self.coverage is not None:
             steps += load_coverage(pair.valid, self.coverage)
-        return steps + self.describe(first_side=0)
+        return steps + self.loading
 
-    def describe(self, first_side: int) -> list[Step]:
+    def derive(self, first_sides: list[int]) -> list[Step]:
+        """From the finest level to the others and the features, each from its `first_sides[k]`."""
         knee = round(self.weights.constants["features"]["knee"])
-        return [
-            (describe, self.levels[k], out, first_side, knee) for k, out in self.features.items()
-        ]
+        steps: dict[int, list[Step]] = {}
+        for k, (level, side) in enumerate(zip(self.levels, first_sides, strict=True)):
+            steps[k] = halvings(self.levels[max(k - 1, 0) : k + 1], side)
+            if k in self.features:
+                steps[k].append((describe, level, self.features[k], side, knee))
+        return self._shared_out(steps)
 
     def solve_cells(self, preset: Preset) -> list[Step]:
         """From the features to the finest cells' flow, coarse to fine."""
-        return [step for k in reversed(self.features) for step in self._solve_level(k, preset)]
+        return self._shared_out(
+            {k: list(self._solve_level(k, preset)) for k in reversed(self.features)}
+        )
 
     def write(self, vectors: Floats) -> list[Step]:
         """From the nodes to the pixels."""
@@ -93,6 +102,17 @@ class Workspace:
             expansion(nodes, size, FLOW, size / nodes.step, vectors, self.threads),
             (snap, self.levels[0], nodes, size, vectors.reshape(len(vectors), -1)),
         ]
+
+    def _shared_out(self, by_level: dict[int, list[Step]]) -> list[Step]:
+        """The levels' steps in turn, with those of the small levels on one thread."""
+        steps: list[Step] = []
+        for small, levels in groupby(by_level, self._is_small):
+            together = [step for k in levels for step in by_level[k]]
+            steps += [(alone, together)] if small and self.threads > 1 else together
+        return steps
+
+    def _is_small(self, k: int) -> bool:
+        return self.levels[k].height * self.levels[k].width < _LEAST_SHARED
 
     def _solve_level(self, k: int, preset: Preset) -> Iterator[Step]:
         """Search both ways, then measure and propagate: at the finest level, only forwards."""

@@ -31,17 +31,10 @@ def load_frames(
 ) -> list[Step]:
     """The steps that fill a pyramid. Pixels that are not valid get their surroundings' grey."""
     tones = tones or choose_tones(pair)
-    steps = [
-        _quantising(frame, tones[side], levels[0], side) for side, frame in enumerate(pair[:2])
-    ]
+    steps = [quantising(frame, tones[side], levels[0], side) for side, frame in enumerate(pair[:2])]
     if pair.valid is not None:
         steps += fill_holes(levels[0], pair.valid)
     return steps + halvings(levels, first_side=0)
-
-
-def load_second(frame: NDArray[Any], tone: Tone, levels: list[Level]) -> list[Step]:
-    """The steps that fill side 1 of a pyramid alone."""
-    return [_quantising(frame, tone, levels[0], 1), *halvings(levels, first_side=1)]
 
 
 def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
@@ -49,11 +42,12 @@ def load_coverage(valid: Bools, levels: list[Level]) -> list[Step]:
     rows = valid.view(np.uint8)
     rows.flags.writeable = False
     tone = Tone(centre=0.0, scale=1.0, levels=255.0, base=0.0, bends=False)
-    sides = [_quantising(rows, tone, levels[0], side) for side in (0, 1)]
+    sides = [quantising(rows, tone, levels[0], side) for side in (0, 1)]
     return sides + halvings(levels, first_side=0)
 
 
-def _quantising(frame: NDArray[Any], tone: Tone, level: Level, side: int) -> Step:
+def quantising(frame: NDArray[Any], tone: Tone, level: Level, side: int) -> Step:
+    """The step that fills one side of the finest level."""
     return quantise, frame.reshape(level.height, -1), tone, level, side
 
 

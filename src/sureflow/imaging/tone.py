@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow.frames import FramePair
+from sureflow.jit import kernel
+from sureflow.simd import load, maximum, minimum
 
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 
 _SAMPLES = 512
+_RUN = 16  # values in one vector
 _CHANCE = 0.12  # of the spread: motion alone shifts the samples' quantiles by less than this
 _DRIFT = 24  # grey levels by which a kept curve may miss black or white
 _KNEE = 6.0  # the curve is straight out to this many times the spread of the middle 80%
@@ -148,11 +151,28 @@ def _exposure(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[f
 
 def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:
     """The least and greatest values that two diagonal neighbours reach; hot pixels come alone."""
-    if min(frame.shape[:2]) < 16:
+    if min(frame.shape[:2]) <= _RUN:
         return _extremes(frame)
-    upper, lower = frame[:-1:4, :-1], frame[1::4, 1:]
-    least = _reduced(np.minimum, np.maximum(upper, lower))
-    return least, _reduced(np.maximum, np.minimum(upper, lower))
+    return _scan_neighbours(frame.reshape(len(frame), -1), frame.shape[2])
+
+
+@kernel
+def _scan_neighbours(rows: NDArray[Any], channels: int) -> tuple[float, float]:
+    """Every fourth row of (H, W * channels) with the next. With four channels, a lane keeps its own."""
+    last = rows.shape[1] - channels - _RUN
+    upper, lower = load(rows, (0, 0), _RUN), load(rows, (1, channels), _RUN)
+    least, greatest = maximum(upper, lower), minimum(upper, lower)
+    for y in range(0, len(rows) - 1, 4):
+        for start in range(0, last + _RUN, _RUN):
+            x = min(start, last)
+            upper, lower = load(rows, (y, x), _RUN), load(rows, (y + 1, x + channels), _RUN)
+            least = minimum(least, maximum(upper, lower))
+            greatest = maximum(greatest, minimum(upper, lower))
+    low, high = least[0], greatest[0]
+    for lane in range(_RUN):
+        if channels < 4 or lane % 4 < 3:
+            low, high = min(low, least[lane]), max(high, greatest[lane])
+    return np.float64(low), np.float64(high)
 
 
 def _extremes(frame: NDArray[Any]) -> tuple[float, float]:

@@ -22,17 +22,18 @@ def read(counters: NDArray[np.int64], index: int) -> int:
     return int(counters[index])
 
 
-def increment(counters: NDArray[np.int64], index: int) -> None:
-    """Add one, and publish all that this thread has written."""
+def add(counters: NDArray[np.int64], index: int, amount: int) -> None:
+    """Add to a counter, and publish all that this thread has written."""
     with _lock:
-        counters[index] += 1
+        counters[index] += amount
 
 
-def increment_from(counters: NDArray[np.int64], index: int, expected: int) -> bool:
-    """Add one only if the counter still holds `expected`; say whether it did."""
+def replace(counters: NDArray[np.int64], index: int, expected: int, value: int) -> bool:
+    """Set a counter only if it still holds `expected`; say whether it did."""
     with _lock:
         unchanged = bool(counters[index] == expected)
-        counters[index] += unchanged
+        if unchanged:
+            counters[index] = value
     return unchanged
 
 
@@ -51,17 +52,16 @@ def _read(emit: Emitter, counters: Typed, index: Typed) -> Any:
     return emit.builder.load_atomic(_address(emit, counters, index), "acquire", 8)
 
 
-@lowers(increment, lambda *_: types.none)
-def _increment(emit: Emitter, counters: Typed, index: Typed) -> Any:
-    emit.builder.atomic_rmw("add", _address(emit, counters, index), ir.IntType(64)(1), "acq_rel")
+@lowers(add, lambda *_: types.none)
+def _add(emit: Emitter, counters: Typed, index: Typed, amount: Typed) -> Any:
+    emit.builder.atomic_rmw("add", _address(emit, counters, index), amount.value, "acq_rel")
     return emit.context.get_dummy_value()
 
 
-@lowers(increment_from, lambda *_: types.boolean)
-def _increment_from(emit: Emitter, counters: Typed, index: Typed, expected: Typed) -> Any:
-    following = emit.builder.add(expected.value, expected.value.type(1))
+@lowers(replace, lambda *_: types.boolean)
+def _replace(emit: Emitter, counters: Typed, index: Typed, expected: Typed, value: Typed) -> Any:
     address = _address(emit, counters, index)
-    outcome = emit.builder.cmpxchg(address, expected.value, following, "acq_rel", "acquire")
+    outcome = emit.builder.cmpxchg(address, expected.value, value.value, "acq_rel", "acquire")
     return emit.builder.extract_value(outcome, 1)
 
 

@@ -23,6 +23,7 @@ from sureflow.engine.fields.evidence import (
 from sureflow.engine.grid import (
     ENERGY,
     FLOW,
+    MARGIN,
     RING,
     Grid,
     centres,
@@ -54,7 +55,6 @@ LEAST_VARIANCE = 2e-5  # px²
 _POOLED_CUES = 3 * SIGNS + WIDE_SIGNS + AVERAGES
 _OTHER_CUES = 11
 JUDGE_CUES = _POOLED_CUES + _OTHER_CUES
-_NEAR, _MIDDLE, _FAR = np.int64(1), np.int64(3), np.int64(8)  # nodes
 _BAND = 4  # rows of nodes
 
 
@@ -98,24 +98,26 @@ def judge_cues(
     """Fill (JUDGE_CUES + 2 * SHAPES, pitch) for a row of nodes."""
     grid, cells = evidence.nodes, evidence.cells
     nodes = grid.planes[0]
+    near = 4 // grid.step  # nodes; so the rings are 4 and 12 px away on any grid
+    middle, far = 3 * near, np.int64(MARGIN)
     for k in range(SIGNS):
         for x in groups(grid.columns):
             store(cues, (3 * k, x), load(signs, (y, k, x)))
-            store(cues, (3 * k + 1, x), ring_mean(signs, y, k, x, _NEAR))
-            store(cues, (3 * k + 2, x), ring_mean(signs, y, k, x, _MIDDLE))
+            store(cues, (3 * k + 1, x), ring_mean(signs, y, k, x, near))
+            store(cues, (3 * k + 2, x), ring_mean(signs, y, k, x, middle))
             if k < WIDE_SIGNS:
-                store(cues, (3 * SIGNS + k, x), ring_mean(signs, y, k, x, _FAR))
+                store(cues, (3 * SIGNS + k, x), ring_mean(signs, y, k, x, far))
     for k in range(AVERAGES):
         for x in groups(grid.columns):
             store(cues, (3 * SIGNS + WIDE_SIGNS + k, x), full(averages[k], np.float32))
     for x in groups(grid.columns):
         u, v = load_vector(nodes, y, FLOW, x)
         centre_x, centre_y = centres(grid, y, x)
-        near, far = _scatter(nodes, y, x, _NEAR), _scatter(nodes, y, x, _MIDDLE)
+        close, wide = _scatter(nodes, y, x, near), _scatter(nodes, y, x, middle)
         xx, xy, yy = _structure(signs, y, x)
         others = (
-            rough_log2(near[0] + near[2]),
-            rough_log2(far[0] + far[2]),
+            rough_log2(close[0] + close[2]),
+            rough_log2(wide[0] + wide[2]),
             rough_log2(xx + yy),
             rough_log2(maximum(xx * yy - xy * xy, 0) / (xx + yy) + 1e-3),
             rough_log2(load(nodes, (y, ENERGY, x)) + 0.02),
@@ -126,8 +128,8 @@ def judge_cues(
             rough_log2(interpolated(cells, y, CELL_MASS, x) + 1e-6),
             rough_log2(interpolated(cells, y, CELL_SUPPORT, x) + 1e-3),
             *_unit(yy, -xy, xx),
-            *_unit(near[0], near[1], near[2]),
-            *_unit(far[0], far[1], far[2]),
+            *_unit(close[0], close[1], close[2]),
+            *_unit(wide[0], wide[1], wide[2]),
             *_unit(u * u + 1e-3, u * v, v * v + 1e-3),
         )
         for k in range(_OTHER_CUES + 2 * SHAPES):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sureflow.engine.fields.judge import BORDERING
-from sureflow.engine.grid import GREY, MARGIN, Grid, groups, row_within
+from sureflow.engine.grid import GREY, MARGIN, USABLE, Grid, groups, row_within
 from sureflow.engine.snap import difference, step_between, vote
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.level import Bytes
@@ -55,7 +55,8 @@ def _crossed(
     beyond = row_within(nodes, y + down)
     odds = maximum(load(verdict, (y, BORDERING, x)), load(verdict, (beyond, BORDERING, x + right)))
     steep = step_between(nodes, y, x, right, down) * scale > _LEAST_STEP
-    return steep & (own > before) & (own >= after) & (odds > _LEAST_ODDS)
+    seen = load(nodes, (y, USABLE, x)) + load(nodes, (beyond, USABLE, x + right)) > 1.5
+    return steep & seen & (own > before) & (own >= after) & (odds > _LEAST_ODDS)
 
 
 @inline

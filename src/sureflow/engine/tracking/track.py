@@ -17,7 +17,7 @@ from sureflow.engine.workspace import Workspace
 from sureflow.flow import Floats
 from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
-from sureflow.imaging.pyramid import halvings, load_second
+from sureflow.imaging.pyramid import quantising
 from sureflow.imaging.tone import Tone, choose_tones, continued
 from sureflow.threads import Step, run
 
@@ -38,6 +38,9 @@ class Track(Workspace):
         self.tone: Tone | None = None  # of the frame that side 1 holds
         self._averaged = 1  # frames that side 0 is the mean of
         cues = aligned((threads, FUSE_CUES + 2 * MOVES, cells.planes.shape[3]))
+        # Averaging changes the first frame too, so its coarser levels are made afresh.
+        afresh = [int(k < self.search_level) for k in range(len(self.levels))]
+        self._deriving = self.derive([1] * len(self.levels)), self.derive(afresh)
         self.following: list[Step] = [
             *((drift, self.grids[k], self.pace) for k in self.features if k > self.search_level),
             *self.solve_cells(_with_past(preset)),
@@ -60,18 +63,15 @@ class Track(Workspace):
         if tone is None:
             return self.load(pair, tones)
         noise = noise_level(self.nodes) if related else 0.0
-        first_side, detail = 1, self.detail_level
-        if noise > _QUIET:
-            first_side, self._averaged = 0, min(averaged + 1, _MOST_AVERAGED)
-            share = 1 - 1 / self._averaged
-            run([(denoise, self.levels[detail], self.nodes, share, noise)], self.threads)
-        for sides in (*(level.pixels for level in self.levels), *self.features.values()):
+        noisy = noise > _QUIET
+        if noisy:
+            self._averaged = min(averaged + 1, _MOST_AVERAGED)
+            level, share = self.levels[self.detail_level], 1 - 1 / self._averaged
+            run([(denoise, level, self.nodes, share, noise)], self.threads)
+        features = [] if noisy else list(self.features.values())
+        for sides in (*(level.pixels for level in self.levels), *features):
             sides[0] = sides[1]
-        return [
-            *load_second(pair.second, tone, self.levels[: detail + 1]),
-            *halvings(self.levels[detail:], first_side),
-            *self.describe(first_side),
-        ]
+        return [quantising(pair.second, tone, self.levels[0], 1), *self._deriving[noisy]]
 
 
 def _with_past(preset: Preset) -> Preset:
