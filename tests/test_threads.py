@@ -8,7 +8,7 @@ import pytest
 import sureflow as sf
 from sureflow import threads
 from sureflow.jit import kernel
-from sureflow.threads import band_rows, bands_of, member, run, thread_count
+from sureflow.threads import alone, band_rows, bands_of, member, run, thread_count
 
 
 @kernel
@@ -104,6 +104,27 @@ def test_ctrl_c_hangs_nothing(expected):
     with pytest.raises(KeyboardInterrupt):
         run([step, (interrupt,), step], 3)
     np.testing.assert_array_equal(mixed(3), expected)
+
+
+def test_steps_that_run_alone_keep_their_turn(expected):
+    rows = np.zeros((2, 100), np.int64)
+    step = mix, rows, 200
+    run([step, (alone, [step]), step], 3)
+    np.testing.assert_array_equal(rows, expected)
+
+
+def test_ctrl_c_before_the_caller_joins_in_leaves_no_thread_waiting(monkeypatch):
+    start, ended = threads._pool.start, threading.Event()
+
+    def start_then_interrupt(jobs):
+        start(jobs)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threads._pool, "start", start_then_interrupt)
+    step = mix, np.zeros((2, 100), np.int64), 2
+    with pytest.raises(KeyboardInterrupt):
+        run([(alone, [step]), step, (lambda crew: ended.set(),)], 2)
+    assert ended.wait(20)
 
 
 def test_the_caller_does_the_work_if_no_thread_can_start(monkeypatch, expected):

@@ -155,14 +155,13 @@ def _moderated(image: NDArray[Any]) -> NDArray[Any]:
     exponent = math.frexp(max(-low, high))[1]
     if abs(exponent) <= _ORDINARY:
         return image
-    moderate: NDArray[np.float64]
     if image.dtype.kind == "f":
         with np.errstate(all="ignore"):
             moderate = np.nan_to_num(np.ldexp(image, -exponent // 32 * 32, dtype=np.float64))
     else:  # float64 would round away small differences between large integers
         offset = low >> 32 if high - low < 2**32 else 0
         moderate = ((image >> 32).astype(np.float64) - offset) * 2**32 + (image & 0xFFFFFFFF)
-    return moderate
+    return np.asarray(moderate)
 
 
 def _prepared(image: NDArray[Any]) -> NDArray[Any]:

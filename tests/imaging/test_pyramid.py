@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from sureflow.frames import as_pair
 from sureflow.imaging.level import BORDER, aligned
-from sureflow.imaging.pyramid import load_coverage, load_frames, load_second, new_pyramid
+from sureflow.imaging.pyramid import halvings, load_coverage, load_frames, new_pyramid, quantising
 from sureflow.imaging.tone import LUMA, Tone
 from sureflow.threads import run
 
@@ -61,7 +61,8 @@ def test_a_bent_curve_gains_as_much_with_each_doubling():
 def test_the_second_frame_loads_alone():
     frames, other = noise(35, 50), noise(35, 50)[0, ::-1]
     levels = pyramid_of(frames, 3)
-    run(load_second(as_pair(other, other).second, UNCHANGED, levels), 2)
+    loading = quantising(as_pair(other, other).second, UNCHANGED, levels[0], side=1)
+    run([loading, *halvings(levels, first_side=1)], 2)
     for level, expected in zip(levels, pyramid_of([frames[0], other], 3), strict=True):
         assert_holds(level, expected.frames)
 
