@@ -102,7 +102,7 @@ def _wilder(example: Example, rng: np.random.Generator) -> Example:
 
 
 def _staged(rng: np.random.Generator) -> Example:
-    """Rigid figures before a backdrop that is often still, as in a laboratory or on a fixed camera."""
+    """Rigid figures before a backdrop that is often still, as a fixed camera sees them."""
     style, speed = (
         rng.choice([_any_frame, _any_frame, plain, plain, dots, chequers]),
         log_uniform(0.7, 20, rng),

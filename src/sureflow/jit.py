@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import config, event
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
@@ -46,6 +47,17 @@ def inline(function: Function) -> Function:
     """Compile a helper into each kernel that calls it. Python cannot call it."""
     options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
+
+
+def variable(value: int) -> int:
+    """An integer constant that kernels treat as any other integer.
+
+    Numba compiles a helper once more for each plain constant that is passed to it.
+    """
+    return cast(int, np.int64(value))
+
+
+ZERO, ONE = variable(0), variable(1)
 
 
 @contextmanager

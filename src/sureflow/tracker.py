@@ -6,18 +6,21 @@ import math
 from numbers import Real
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sureflow.engine.presets import find_preset
 from sureflow.engine.tracking.follower import EngineFollower
 from sureflow.errors import InputError
 from sureflow.flow import Flow
-from sureflow.frames import Frame, as_frame, as_mask, paired
+from sureflow.frames import Frame, FramePair, as_frame, as_mask, paired
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
 if TYPE_CHECKING:
     from sureflow.methods.tracking.follower import MethodFollower, TrackerMethod
+
+_WIDEST_PACE = 5.0  # after a longer or shorter interval than this, the past says nothing
 
 
 class Tracker:
@@ -55,6 +58,8 @@ class Tracker:
         """Forget the frames so far, so that another clip can start."""
         self._last: Frame | None = None
         self._time: float | None = None
+        self._last_interval = 0.0  # that the remembered flow spans; 0 if there is none
+        self._repeats = 0.0  # time for which the last frame has been shown again
         self._follower.reset()
 
     def update(self, frame: ArrayLike, time: float | None = None) -> Flow | None:
@@ -87,11 +92,27 @@ class Tracker:
                 raise InputError(
                     f"the frames changed shape from {before} to {after}; call reset() first"
                 )
-            interval = None if time is None or self._time is None else float(time) - self._time
-            threads = thread_count(self._threads, after[0] * after[1])
-            flow = self._follower.follow(paired(self._last, current), interval, threads)
+            interval = 1.0 if time is None or self._time is None else float(time) - self._time
+            flow = self._follow(paired(self._last, current), max(interval, 0.0))
         self._last, self._time = current, None if time is None else float(time)
         return flow
+
+    def _follow(self, pair: FramePair, interval: float) -> Flow:
+        threads = thread_count(self._threads, pair.shape[0] * pair.shape[1])
+        if _identical(pair):
+            self._repeats += interval  # the next new frame will have moved on from the last new one
+            return self._follower.still(pair, threads)
+        interval = interval and interval + self._repeats
+        pace = interval / self._last_interval if self._last_interval else 0.0
+        related = 1 / _WIDEST_PACE <= pace <= _WIDEST_PACE
+        flow = self._follower.advance(pair, pace if related else None, threads)
+        self._last_interval, self._repeats = 0.0 if flow.cut else interval, 0.0
+        return flow
+
+
+def _identical(pair: FramePair) -> bool:
+    sparse = np.s_[::16]  # nearly every pair differs here already
+    return np.array_equal(pair.first[sparse], pair.second[sparse]) and np.array_equal(*pair[:2])
 
 
 def _follower(

@@ -27,7 +27,7 @@ from sureflow.engine.grid import (
 )
 from sureflow.flow import Floats
 from sureflow.imaging.level import Bytes, Level
-from sureflow.jit import inline, kernel
+from sureflow.jit import ONE, inline, kernel
 from sureflow.simd import Lanes, clamp, full, gather, load, minimum, store
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands_of
@@ -54,8 +54,8 @@ def cluster(crew: Crew, level: Level, features: Bytes, grid: Grid, sides: int) -
                         rough_log2(load(cells, (y, COST, x)) + 16),
                         rough_log2(shift_cost(level, features, side, y, x, u + 2, v + 2) + 16),
                         *patch_cues(cells, y, x),
-                        *_votes(cells, y, x, np.int64(1)),
-                        _votes(cells, y, x, np.int64(3))[1],
+                        *_votes(cells, y, x, ONE),
+                        _votes(cells, y, x, 3 * ONE)[1],
                         log_length(mean_u - u, mean_v - v),
                         log_length(4 * (abs(ux) + abs(uy)), 4 * (abs(vx) + abs(vy))),
                         clamp(room(level, centre_x + u, centre_y + v), -2, 6),
@@ -66,7 +66,7 @@ def cluster(crew: Crew, level: Level, features: Bytes, grid: Grid, sides: int) -
 
 
 @inline
-def _votes(cells: Floats, y: int, x: int, radius: np.int64) -> tuple[Lanes, Lanes]:
+def _votes(cells: Floats, y: int, x: int, radius: int) -> tuple[Lanes, Lanes]:
     """How many of eight neighbours lie on one plane with the cell: closely, and roughly."""
     u, v = load_vector(cells, y, MEAN, x)
     ux, vx = load_vector(cells, y, SLOPE, x)

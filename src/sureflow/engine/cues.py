@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sureflow.engine.grid import ENERGY, GREY, RESIDUAL, SHAPE, load_vector
 from sureflow.flow import Floats
 from sureflow.jit import inline
@@ -31,7 +29,7 @@ def log_contrast(cells: Floats, y: int, x: int, other_y: int, other_x: int) -> L
 
 
 @inline
-def log_jump(cells: Floats, plane: np.int64, y: int, x: int, other_y: int, other_x: int) -> Lanes:
+def log_jump(cells: Floats, plane: int, y: int, x: int, other_y: int, other_x: int) -> Lanes:
     """Of the difference between two cells' vectors."""
     u, v = load_vector(cells, y, plane, x)
     other_u, other_v = load_vector(cells, other_y, plane, other_x)

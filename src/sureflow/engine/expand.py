@@ -26,9 +26,7 @@ from sureflow.threads import Crew, Step, band_rows, bands_of, member
 _BAND = 8  # rows of nodes
 
 
-def expansion(
-    grid: Grid, size: int, first: np.int64, scale: float, out: Floats, threads: int
-) -> Step:
+def expansion(grid: Grid, size: int, first: int, scale: float, out: Floats, threads: int) -> Step:
     """The step that fills (H, W, ...) with 1, 2 or 4 planes of nodes `size` px apart, scaled."""
     count = out[0, 0].size
     scratch = aligned((threads, 3, count * size * (grid.columns + 2 * LANES)))
@@ -40,7 +38,7 @@ def expand(
     crew: Crew,
     grid: Grid,
     size: int,
-    first: np.int64,
+    first: int,
     count: int,
     scale: float,
     scratch: Floats,
@@ -68,7 +66,7 @@ def expand(
 
 @inline
 def _pack(
-    nodes: Floats, y: int, columns: int, first: np.int64, count: int, scale: float, packed: Floats
+    nodes: Floats, y: int, columns: int, first: int, count: int, scale: float, packed: Floats
 ) -> None:
     """Interleave a row's planes, starting one node left of the frame."""
     for x in groups(columns + 2):
@@ -85,7 +83,7 @@ def _pack(
 
 @inline
 def _widen(packed: Floats, columns: int, size: int, count: int, wide: Floats) -> None:
-    """Interpolate `size` pixels in each gap. A store may run over into the next gap, written later."""
+    """Interpolate `size` pixels in each gap. What a store spills into the next gap is replaced."""
     for part in range(0, size * count, LANES):
         share = (cast((lane_numbers() + part) >> count // 2, np.float32) + 0.5) * (1 / size)
         right = _node(packed, 0, count)

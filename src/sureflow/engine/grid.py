@@ -12,7 +12,7 @@ import numpy as np
 
 from sureflow.flow import Floats
 from sureflow.imaging.level import BORDER, Level, aligned
-from sureflow.jit import inline
+from sureflow.jit import inline, variable
 from sureflow.simd import (
     LANES,
     Lanes,
@@ -32,31 +32,30 @@ REACH = 8  # px beyond the frame that a patch may lie
 RING = ((-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, 1), (-1, 1), (1, -1))  # right, down
 
 # Planes of every grid. A vector takes two in a row, and lengths are in the pixels of its level.
-# They are NumPy integers because Numba compiles a helper once more for each plain constant.
-FLOW = np.int64(0)  # the estimate
-MEAN = np.int64(2)  # the measurement
-GREY = np.int64(4)  # brightness at the cell's centre
-SHAPE = np.int64(5)  # xx and xy of the measurement's precision, scaled so that yy = 1 - xx
-ENERGY = np.int64(7)  # mean squared gradient of the patch
-RESIDUAL = np.int64(8)  # mean squared difference that the measurement leaves
-USABLE = np.int64(9)  # 0 if the match lies outside the frame, up to 1
-TRUST = np.int64(10)  # the scale of the measurement's precision
-RIGHT = np.int64(11)  # how strongly the cell is tied to its neighbour on the right...
-DOWN = np.int64(12)  # ...and to the one below
+FLOW = variable(0)  # the estimate
+MEAN = variable(2)  # the measurement
+GREY = variable(4)  # brightness at the cell's centre
+SHAPE = variable(5)  # xx and xy of the measurement's precision, scaled so that yy = 1 - xx
+ENERGY = variable(7)  # mean squared gradient of the patch
+RESIDUAL = variable(8)  # mean squared difference that the measurement leaves
+USABLE = variable(9)  # 0 if the match lies outside the frame, up to 1
+TRUST = variable(10)  # the scale of the measurement's precision
+RIGHT = variable(11)  # how strongly the cell is tied to its neighbour on the right...
+DOWN = variable(12)  # ...and to the one below
 NODE_PLANES = 13
 
 # Further planes of the cells that search.
-MASS = np.int64(13)  # all the precision that reached the cell...
-SUPPORT = np.int64(14)  # ...and the share of it that came from measurements
-SLOPE = np.int64(15)  # du/dx, dv/dx, du/dy, dv/dy
-HOLD = np.int64(19)  # precision of the estimate so far
-MATCH = np.int64(20)  # the best whole-pixel shift
-INHERITED = np.int64(22)  # the coarser level's measurement
-COST = np.int64(24)  # the match's sum of differences
-PAST = np.int64(25)  # in a clip, the last flow, carried along with the motion
-CARRY = np.int64(27)  # how much of the slope to apply when filling from afar
-GAIN = np.int64(28)  # how much better the match is than the flow so far
-ROUND_TRIP = np.int64(29)  # the first of the cues that `cluster` gathers
+MASS = variable(13)  # all the precision that reached the cell...
+SUPPORT = variable(14)  # ...and the share of it that came from measurements
+SLOPE = variable(15)  # du/dx, dv/dx, du/dy, dv/dy
+HOLD = variable(19)  # precision of the estimate so far
+MATCH = variable(20)  # the best whole-pixel shift
+INHERITED = variable(22)  # the coarser level's measurement
+COST = variable(24)  # the match's sum of differences
+PAST = variable(25)  # in a clip, the last flow, carried along with the motion
+CARRY = variable(27)  # how much of the slope to apply when filling from afar
+GAIN = variable(28)  # how much better the match is than the flow so far
+ROUND_TRIP = variable(29)  # the first of the cues that `cluster` gathers
 MATCH_CUES = 13
 CELL_PLANES = 29 + MATCH_CUES
 
@@ -69,7 +68,7 @@ class Grid(NamedTuple):
     step: int
     """A cell's side, in the pixels of its level."""
 
-    def read(self, plane: np.int64, count: int = 1, side: int = 0) -> Floats:
+    def read(self, plane: int, count: int = 1, side: int = 0) -> Floats:
         """`count` planes without their margins, as a (rows, columns, count) view."""
         planes = self.planes[side, :, plane : plane + count, MARGIN : MARGIN + self.columns]
         return planes.transpose(0, 2, 1)
@@ -117,12 +116,12 @@ def patch_offsets(level: Level, side: int, left: Lanes, top: Lanes) -> Lanes:
 
 
 @inline
-def load_vector(planes: Floats, y: int, plane: np.int64, x: int) -> tuple[Lanes, Lanes]:
+def load_vector(planes: Floats, y: int, plane: int, x: int) -> tuple[Lanes, Lanes]:
     return load(planes, (y, plane, x)), load(planes, (y, plane + 1, x))
 
 
 @inline
-def store_vector(planes: Floats, y: int, plane: np.int64, x: int, u: Lanes, v: Lanes) -> None:
+def store_vector(planes: Floats, y: int, plane: int, x: int, u: Lanes, v: Lanes) -> None:
     store(planes, (y, plane, x), u)
     store(planes, (y, plane + 1, x), v)
 
@@ -136,14 +135,14 @@ def nearest(grid: Grid, column: Lanes, row: Lanes) -> Lanes:
 
 
 @inline
-def gather_vector(grid: Grid, plane: np.int64, places: Lanes, side: int = 0) -> tuple[Lanes, Lanes]:
+def gather_vector(grid: Grid, plane: int, places: Lanes, side: int = 0) -> tuple[Lanes, Lanes]:
     """The vectors of the cells that `nearest` found."""
     u = gather(grid.planes, (side, 0, plane, 0), places)
     return u, gather(grid.planes, (side, 0, plane + 1, 0), places)
 
 
 @inline
-def seal(planes: Floats, y: int, first: np.int64, last: np.int64, columns: int) -> None:
+def seal(planes: Floats, y: int, first: int, last: int, columns: int) -> None:
     """Repeat the end values of a row into its margins, in the planes from `first` to `last`."""
     end = MARGIN + columns
     for plane in range(first, last + 1):
@@ -169,14 +168,14 @@ def ring_mean(planes: Floats, y: int, plane: int, x: int, radius: int) -> Lanes:
 
 
 @inline
-def repeated(coarse: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+def repeated(coarse: Floats, y: int, plane: int, x: int) -> Lanes:
     """A grid of half the density at a fine group: the cell that each lane lies in. `x` is even."""
     cells = load(coarse, (row_within(coarse, y >> 1), plane, (x + MARGIN) >> 1), 4)
     return interleave(cells, cells)
 
 
 @inline
-def interpolated(coarse: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+def interpolated(coarse: Floats, y: int, plane: int, x: int) -> Lanes:
     """As `repeated`, but bilinear."""
     left, other = ((x + MARGIN) >> 1) - 1, row_within(coarse, (y >> 1) + 2 * (y & 1) - 1)
     near = load(coarse, (y >> 1, plane, left))

@@ -4,7 +4,7 @@ Every pixel gives a line Ex u + Ey v + Et = 0 (Schunck's eq. 1). Their product a
 (Zelek's eq. 7) is a Gaussian: a peak at a corner, a ridge along an edge, flat on a blank wall.
 
 Nothing is interpolated. The frames are compared at the nearest whole-pixel shift, with gradients
-from their mean and the filter pair (1, 4, 1) / 6 and (-1, 0, 1) / 2, which is exact to fourth order.
+from their mean and the filter pair (1, 4, 1) / 6 and (-1, 0, 1) / 2, exact to fourth order.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class MeasureWeights(NamedTuple):
 
 @kernel
 def measure(
-    crew: Crew, level: Level, grid: Grid, sides: int, start: np.int64, weights: MeasureWeights
+    crew: Crew, level: Level, grid: Grid, sides: int, start: int, weights: MeasureWeights
 ) -> None:
     """Measure each cell near the vector in plane `start`. Cells are 2 or 4 px."""
     rows = grid.planes.shape[1]
@@ -112,8 +112,9 @@ def centre_grey(image: Bytes, row: int, column: int, step: int) -> Lanes:
 def _filter_row(
     ours: Bytes, row: int, column: int, step: int, theirs: Bytes, landing: Lanes, down: int
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """Along one row of 6 px: the slope and the smoothing of the frames' sum, and their smoothed
-    difference. A 32-bit lane holds two of a cell's pixels: 1 and 3 in the first eight, then 2 and 4.
+    """Along a row of 6 px: the slope and smoothing of the frames' sum, and their smoothed change.
+
+    A 32-bit lane holds two of a cell's pixels: 1 and 3 in the first eight lanes, then 2 and 4.
     """
     words = gather_words(theirs, (down, 0), landing)
     before = join(

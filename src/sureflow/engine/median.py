@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sureflow.engine.grid import (
     FLOW,
     MEAN,
@@ -40,7 +38,7 @@ def median(crew: Crew, grid: Grid) -> None:
 
 
 @inline
-def _median(nodes: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+def _median(nodes: Floats, y: int, plane: int, x: int) -> Lanes:
     low0, mid0, high0 = _sorted_column(nodes, y, plane, x - 1)
     low1, mid1, high1 = _sorted_column(nodes, y, plane, x)
     low2, mid2, high2 = _sorted_column(nodes, y, plane, x + 1)
@@ -54,7 +52,7 @@ def _middle(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 
 @inline
-def _sorted_column(nodes: Floats, y: int, plane: np.int64, x: int) -> tuple[Lanes, Lanes, Lanes]:
+def _sorted_column(nodes: Floats, y: int, plane: int, x: int) -> tuple[Lanes, Lanes, Lanes]:
     a, b = load(nodes, (row_within(nodes, y - 1), plane, x)), load(nodes, (y, plane, x))
     c = load(nodes, (row_within(nodes, y + 1), plane, x))
     return minimum(minimum(a, b), c), _middle(a, b, c), maximum(maximum(a, b), c)

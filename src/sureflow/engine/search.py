@@ -52,7 +52,7 @@ _UNTRIED = 1e9
 class Particle(NamedTuple):
     """The vector in `plane` of a cell nearby, plus (u, v), plus up to `scatter` px at random."""
 
-    plane: np.int64
+    plane: int
     right: int = 0
     down: int = 0
     u: int = 0

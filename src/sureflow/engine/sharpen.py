@@ -34,7 +34,7 @@ _SIDES = ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2), (-4, -4), (4, 4), (4, -4), (
 
 
 class SharpenWeights(NamedTuple):
-    """The node takes the candidate of least cost. A unit is a doubling of the sum of differences."""
+    """The cheapest candidate wins. A unit of cost is a doubling of the sum of differences."""
 
     jump: float
     """Difference in px among the cells nearby above which there may be a boundary."""
@@ -74,7 +74,7 @@ def sharpen(crew: Crew, level: Level, parent: Grid, grid: Grid, weights: Sharpen
 
 
 @inline
-def _spread(cells: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+def _spread(cells: Floats, y: int, plane: int, x: int) -> Lanes:
     across = repeated(cells, y, plane, x + 2) - repeated(cells, y, plane, x - 2)
     return abs(across) + abs(repeated(cells, y + 2, plane, x) - repeated(cells, y - 2, plane, x))
 

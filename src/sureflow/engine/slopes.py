@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from sureflow.engine.diffuse import offer, spread_columns, spread_row
 from sureflow.engine.grid import (
     DOWN,
@@ -90,7 +88,7 @@ def _difference(
     next_y: int,
     next_x: int,
     next_trust: Lanes,
-    plane: np.int64,
+    plane: int,
     weights: SlopeWeights,
 ) -> tuple[Lanes, Lanes, Lanes]:
     """A weight, and the slope towards one neighbour times that weight."""

@@ -7,7 +7,7 @@ import numpy as np
 from sureflow.engine.grid import FLOW, GREY, MARGIN, Grid, groups, load_vector, row_within
 from sureflow.flow import Floats
 from sureflow.imaging.level import BORDER, Level
-from sureflow.jit import inline, kernel
+from sureflow.jit import ONE, ZERO, inline, kernel
 from sureflow.simd import (
     LANES,
     Lanes,
@@ -54,20 +54,20 @@ def difference(nodes: Floats, y: int, x: int, right: int, down: int) -> tuple[La
 @kernel
 def snap(crew: Crew, finest: Level, grid: Grid, size: int, out: Floats) -> None:
     """Rewrite the squares between four nodes that a boundary crosses. `out` is (H, W * 2)."""
-    nodes, scale, one, zero = grid.planes[0], size / grid.step, np.int64(1), np.int64(0)
+    nodes, scale = grid.planes[0], size / grid.step
     rows = (finest.height - size // 2) // size
     columns = (finest.width - size // 2 - max(4 - size, 0)) // size
     for band in bands_of(crew, max(rows, 0), _BAND):
         for y in band_rows(band, rows, _BAND):
             for x in groups(columns):
-                du, dv = difference(nodes, y, x, one, one)
-                rise_u, rise_v = difference(nodes, y, x + 1, -one, one)
+                du, dv = difference(nodes, y, x, ONE, ONE)
+                rise_u, rise_v = difference(nodes, y, x + 1, -ONE, ONE)
                 if not anywhere((abs(du) + abs(dv) + abs(rise_u) + abs(rise_v)) * scale > JUMP):
                     continue
                 steps = full(0, np.float32)
                 for k in range(2):
-                    steps = maximum(steps, step_between(nodes, y + k, x, one, zero))
-                    steps = maximum(steps, step_between(nodes, y, x + k, zero, one))
+                    steps = maximum(steps, step_between(nodes, y + k, x, ONE, ZERO))
+                    steps = maximum(steps, step_between(nodes, y, x + k, ZERO, ONE))
                 for lane in range(min(LANES, MARGIN + columns - x)):
                     if steps[lane] * scale > JUMP:
                         _snap_square(finest, nodes, y, x + lane, size, scale, out)
@@ -121,7 +121,7 @@ def _snap_square(
 
 
 @inline
-def _corners(nodes: Floats, y: int, plane: np.int64, x: int) -> Lanes:
+def _corners(nodes: Floats, y: int, plane: int, x: int) -> Lanes:
     return join(load(nodes, (y, plane, x), 2), load(nodes, (y + 1, plane, x), 2))
 
 

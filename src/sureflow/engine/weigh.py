@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sureflow.engine.cues import log_across, log_contrast, log_jump, log_length
 from sureflow.engine.features import shift_cost
 from sureflow.engine.grid import (
@@ -33,13 +31,13 @@ from sureflow.engine.grid import (
 from sureflow.engine.network import Network, activate, output
 from sureflow.flow import Floats
 from sureflow.imaging.level import Bytes, Level
-from sureflow.jit import inline, kernel
+from sureflow.jit import inline, kernel, variable
 from sureflow.simd import Lanes, clamp, load, rint, store
 from sureflow.simd.rough import rough_exp2, rough_log2
 from sureflow.threads import Crew, band_rows, bands_of, member
 
 _BAND = 4  # rows of cells
-_NEAR, _FAR = np.int64(1), np.int64(3)  # cells
+_NEAR, _FAR = variable(1), variable(3)  # cells
 _FLOW_CUES = 16
 CELL_CUES = MATCH_CUES + _FLOW_CUES
 
@@ -48,7 +46,7 @@ CELL_CUES = MATCH_CUES + _FLOW_CUES
 def weigh(
     crew: Crew, level: Level, features: Bytes, grid: Grid, sides: int, scratch: Floats, net: Network
 ) -> None:
-    """Fill the planes TRUST, HOLD, RIGHT, DOWN and CARRY. `scratch` holds one row of cues a thread."""
+    """Fill GAIN, then TRUST, HOLD, RIGHT, DOWN and CARRY. `scratch` is a row of cues a thread."""
     rows, cues = grid.planes.shape[1], scratch[member(crew)]
     for band in bands_of(crew, rows, _BAND):
         for side in range(sides):

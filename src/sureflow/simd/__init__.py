@@ -12,7 +12,6 @@ import sureflow.simd.lowering  # noqa: F401
 from sureflow.simd.operations import (
     LANES,
     Lanes,
-    Whole,
     anywhere,
     cast,
     clamp,
@@ -40,7 +39,6 @@ from sureflow.simd.operations import (
 __all__ = [
     "LANES",
     "Lanes",
-    "Whole",
     "anywhere",
     "cast",
     "clamp",

@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 Lanes: TypeAlias = Any  # a 1-D array here, a vector register in a kernel
 Array: TypeAlias = NDArray[Any]
-Whole: TypeAlias = int | np.int64
-Index: TypeAlias = tuple[Whole, ...]
+Index: TypeAlias = tuple[int, ...]
 
 LANES = 8  # float32 values in a 256-bit register
 

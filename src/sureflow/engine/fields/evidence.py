@@ -29,7 +29,7 @@ from sureflow.engine.grid import (
 )
 from sureflow.engine.snap import difference
 from sureflow.flow import Floats
-from sureflow.jit import inline, kernel
+from sureflow.jit import ONE, ZERO, inline, kernel, variable
 from sureflow.simd import Lanes, load, store
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, band_rows, bands, bands_of
@@ -37,14 +37,14 @@ from sureflow.threads import Crew, band_rows, bands, bands_of
 # What is kept of the finest cells: forwards, then the backward match.
 _FORWARD = [planes.MEAN, planes.MEAN + 1, planes.TRUST, planes.MASS, planes.SUPPORT]
 _BACKWARD = [planes.MATCH, planes.MATCH + 1]
-CELL_MEAN, CELL_TRUST, CELL_MASS, CELL_SUPPORT = (np.int64(k) for k in (0, 2, 3, 4))
+CELL_MEAN, CELL_TRUST, CELL_MASS, CELL_SUPPORT = (variable(k) for k in (0, 2, 3, 4))
 
 # The planes of signs. The first few are also averaged over the whole frame.
 SIGNS, WIDE_SIGNS = 7, 3
 AVERAGES = WIDE_SIGNS + 2
-STRUCTURE = np.int64(7)  # xx, xy, yy of the patch's gradients over its noise
-_CROWD = np.int64(10)  # on the second frame: how many nodes land here...
-_RIVALS = np.int64(11)  # ...and how well they match
+STRUCTURE = variable(7)  # xx, xy, yy of the patch's gradients over its noise
+_CROWD = variable(10)  # on the second frame: how many nodes land here...
+_RIVALS = variable(11)  # ...and how well they match
 SIGN_PLANES = 12
 
 _BAND = 8  # rows of nodes
@@ -68,7 +68,7 @@ def keep_evidence(nodes: Grid, cells: Grid) -> Evidence:
 
 
 def frame_averages(signs: Floats) -> Floats:
-    """The first signs over the whole frame, and its texture in the strongest and weakest direction."""
+    """The first signs over the whole frame, and its strongest and weakest texture by direction."""
     means = signs[::2, : STRUCTURE + 3].mean(axis=(0, 2))
     xx, xy, yy = means[STRUCTURE:]
     texture = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) * np.array([1, -1], np.float32)
@@ -90,7 +90,7 @@ def read_signs(crew: Crew, evidence: Evidence, signs: Floats, arrivals: Floats) 
                 found = _signs(evidence, signs, arrivals, y, x)
                 for k in range(len(found)):
                     store(signs, (y, k, x), found[k])
-            seal(signs, y, np.int64(0), STRUCTURE + 2, grid.columns)
+            seal(signs, y, ZERO, STRUCTURE + 2, grid.columns)
 
 
 @inline
@@ -105,12 +105,12 @@ def _signs(
     column, row = column_numbers(x) + u * (1 / grid.step), v * (1 / grid.step) + y
 
     at_cell = nearest(backward, column * 0.5 - 0.25, row * 0.5 - 0.25)
-    back_u, back_v = gather_vector(backward, np.int64(0), at_cell)
+    back_u, back_v = gather_vector(backward, ZERO, at_cell)
     back_u, back_v = back_u * scale, back_v * scale
     over_signs = Grid(signs[None], grid.columns, grid.step)
     crowd, rivals = gather_vector(over_signs, _CROWD, nearest(over_signs, column, row))
-    right_u, right_v = difference(nodes, y, x, np.int64(1), np.int64(0))
-    down_u, down_v = difference(nodes, y, x, np.int64(0), np.int64(1))
+    right_u, right_v = difference(nodes, y, x, ONE, ZERO)
+    down_u, down_v = difference(nodes, y, x, ZERO, ONE)
     cell_u, cell_v = repeated(cells, y, CELL_MEAN, x), repeated(cells, y, CELL_MEAN + 1, x)
 
     own_energy, own_residual = load(nodes, (y, ENERGY, x)), load(nodes, (y, RESIDUAL, x))
@@ -125,7 +125,7 @@ def _signs(
         rough_log2(crowd + 0.1)
         + 0.3
         * rough_log2((rivals + 0.02) / (own_energy / (own_energy + 8 * own_residual + 0.1) + 0.02)),
-        rough_log2(interpolated(arrivals, y, np.int64(0), x) + 0.1),
+        rough_log2(interpolated(arrivals, y, ZERO, x) + 0.1),
         xx * strength,
         xy * strength,
         (1 - xx) * strength,
@@ -151,15 +151,13 @@ def _land_backward_cells(backward: Grid, arrivals: Floats) -> None:
     for y in range(len(cells)):
         for x in range(MARGIN, MARGIN + backward.columns):
             column, row = x + cells[y, 0, x] / backward.step, y + cells[y, 1, x] / backward.step
-            _land(arrivals, np.int64(0), backward.columns, column, row, np.float32(1))
+            _land(arrivals, ZERO, backward.columns, column, row, np.float32(1))
     for y in range(len(cells)):
-        seal(arrivals, y, np.int64(0), np.int64(0), backward.columns)
+        seal(arrivals, y, ZERO, ZERO, backward.columns)
 
 
 @inline
-def _land(
-    cells: Floats, plane: np.int64, columns: int, x: float, y: float, amount: np.float32
-) -> None:
+def _land(cells: Floats, plane: int, columns: int, x: float, y: float, amount: np.float32) -> None:
     """Share `amount` among the four cells around a point, if that is in the frame."""
     if MARGIN - 1 < x < MARGIN + columns and -1 < y < len(cells):
         left, top = int(x), int(y + 1) - 1

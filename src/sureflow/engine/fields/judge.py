@@ -38,16 +38,16 @@ from sureflow.engine.grid import (
 from sureflow.engine.network import Network, activate, output
 from sureflow.flow import Floats
 from sureflow.imaging.level import Level
-from sureflow.jit import inline, kernel
+from sureflow.jit import ONE, ZERO, inline, kernel, variable
 from sureflow.simd import Lanes, clamp, full, load, maximum, store
 from sureflow.simd.rough import rough_exp2, rough_log2
 from sureflow.threads import Crew, band_rows, bands_of, member
 
 # The planes of the verdict.
-COVARIANCE = np.int64(0)  # xx, xy, xy, yy
-TRACE = np.int64(4)
-HIDDEN = np.int64(5)  # log-odds that the node is covered in the second frame...
-BORDERING = np.int64(6)  # ...and that a boundary passes nearby
+COVARIANCE = variable(0)  # xx, xy, xy, yy
+TRACE = variable(4)
+HIDDEN = variable(5)  # log-odds that the node is covered in the second frame...
+BORDERING = variable(6)  # ...and that a boundary passes nearby
 VERDICT_PLANES = 7
 
 SHAPES = 4  # beside the circle; each has a trace of 1, and takes two rows after the cues
@@ -76,7 +76,7 @@ def judge(
             judge_cues(level, evidence, signs, averages, y, cues)
             for x in groups(verdict.columns):
                 units = activate(net, cues, x)
-                circle = rough_exp2(output(net, units, np.int64(0))) + LEAST_VARIANCE
+                circle = rough_exp2(output(net, units, ZERO)) + LEAST_VARIANCE
                 xx, xy, trace = circle * 0.5, full(0, np.float32), circle
                 for k in range(SHAPES):
                     amount = rough_exp2(output(net, units, k + 1))
@@ -99,7 +99,7 @@ def judge_cues(
     grid, cells = evidence.nodes, evidence.cells
     nodes = grid.planes[0]
     near = 4 // grid.step  # nodes; so the rings are 4 and 12 px away on any grid
-    middle, far = 3 * near, np.int64(MARGIN)
+    middle, far = 3 * near, MARGIN * ONE
     for k in range(SIGNS):
         for x in groups(grid.columns):
             store(cues, (3 * k, x), load(signs, (y, k, x)))
@@ -148,7 +148,7 @@ def _structure(signs: Floats, y: int, x: int) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inline
-def _scatter(nodes: Floats, y: int, x: int, radius: np.int64) -> tuple[Lanes, Lanes, Lanes]:
+def _scatter(nodes: Floats, y: int, x: int, radius: int) -> tuple[Lanes, Lanes, Lanes]:
     """The second moments of the differences from eight vectors `radius` nodes away."""
     u, v = load_vector(nodes, y, FLOW, x)
     xx, xy, yy = full(1e-4, np.float32), full(0, np.float32), full(1e-4, np.float32)

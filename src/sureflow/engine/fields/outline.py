@@ -89,7 +89,7 @@ def _join(crossings: Floats, y: int, x: int, size: int, out: Bools) -> None:
         return
     edge = np.float32(0)
     points = (top, edge), (bottom, inner), (edge, left), (inner, right)
-    count = middle_x = middle_y = 0.0
+    count = middle_x = middle_y = edge
     for point_x, point_y in points:
         if min(point_x, point_y) >= 0:
             count, middle_x, middle_y = count + 1, middle_x + point_x, middle_y + point_y

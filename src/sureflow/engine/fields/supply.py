@@ -100,7 +100,7 @@ class Fields:
             field[~self.valid] = value
         return field
 
-    def _expanded(self, first: np.int64, scale: float, axes: tuple[int, ...]) -> Floats:
+    def _expanded(self, first: int, scale: float, axes: tuple[int, ...]) -> Floats:
         out = np.empty(self.image.shape + axes, np.float32)
         run([expansion(self._verdict, self.size, first, scale, out, self.threads)], self.threads)
         return out

@@ -65,7 +65,7 @@ def _sixteenths(share: Lanes) -> Lanes:
 
 @inline
 def _blend(level: Level, y: int, x: int, left: Lanes, top: Lanes, share: Lanes) -> None:
-    """Mix eight blocks with side 0 at (left, top), bilinearly. A lane holds two pixels at a time."""
+    """Mix eight blocks with side 0 at (left, top), bilinearly, two pixels to a lane."""
     whole_left, whole_top = rint(left - 0.5), rint(top - 0.5)
     right, down = _sixteenths(left - whole_left), _sixteenths(top - whole_top)
     source = patch_offsets(level, 0, whole_left, whole_top)

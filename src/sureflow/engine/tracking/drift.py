@@ -10,7 +10,7 @@ from sureflow.threads import Crew, bands
 
 @kernel
 def drift(crew: Crew, grid: Grid, pace: Floats) -> None:
-    """Fill both sides' PAST from the last forward FLOW. `pace[0]` is this interval over the last."""
+    """Fill both sides' PAST from the last forward FLOW. `pace[0]` is the ratio of intervals."""
     last = grid.planes[0]
     for side in bands(crew, 2):
         cells = grid.planes[side]

@@ -6,8 +6,6 @@ cell's own gap from the past with the mean gaps around it, and can drop either.
 
 from __future__ import annotations
 
-import numpy as np
-
 from sureflow.engine.cues import log_across, log_jump, log_length
 from sureflow.engine.grid import (
     ENERGY,
@@ -34,26 +32,26 @@ from sureflow.engine.network import Network, activate, output
 from sureflow.engine.sharpen import node_cost
 from sureflow.flow import Floats
 from sureflow.imaging.level import Level
-from sureflow.jit import inline, kernel
+from sureflow.jit import inline, kernel, variable
 from sureflow.simd import Lanes, clamp, load, rint, store
 from sureflow.simd.rough import rough_exp2, rough_log2
 from sureflow.threads import Crew, band_rows, bands_of, member
 
 # The planes of the gaps.
-_GAP = np.int64(0)  # the past less the new flow
-_SHORT_GAP = np.int64(2)  # the same, clipped so that it can be averaged
-_SIGNS = np.int64(4)  # the gap's size, the past's cost, the noise, and the two flows' roughness
+_GAP = variable(0)  # the past less the new flow
+_SHORT_GAP = variable(2)  # the same, clipped so that it can be averaged
+_SIGNS = variable(4)  # the gap's size, the past's cost, the noise, and the two flows' roughness
 GAP_PLANES = 9
 
 FUSE_CUES = 17
 MOVES = 3  # each takes two rows after the cues
-_NEAR, _FAR = np.int64(1), np.int64(4)  # cells
+_NEAR, _FAR = variable(1), variable(4)  # cells
 _BAND = 4  # rows of cells
 
 
 @kernel
 def recall(crew: Crew, level: Level, grid: Grid, last: Grid, gaps: Grid, pace: Floats) -> None:
-    """Look up each cell in the `last` nodes, and compare. `pace[0]` is this interval over theirs."""
+    """Look up each cell in the `last` nodes, and compare. `pace[0]` is the ratio of intervals."""
     cells, kept = grid.planes[0], gaps.planes[0]
     gain = pace[0] * 2 / last.step  # from the last flow to the expected one, in this level's px
     for band in bands_of(crew, len(cells), _BAND):

@@ -75,7 +75,7 @@ class Track(Workspace):
 
 
 def _with_past(preset: Preset) -> Preset:
-    """The past takes the place of a particle from the parent's neighbours, on the coarser levels."""
+    """On the coarser levels, the past replaces a particle from the parent's neighbours."""
     finest, *coarser = preset.sweeps
     swapped = [((*first[:2], Particle(PAST), *first[3:]), *rest) for first, *rest in coarser]
     return replace(preset, sweeps=(finest, *swapped))

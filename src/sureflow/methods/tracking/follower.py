@@ -1,4 +1,4 @@
-"""Run a method through a clip: keep its clock, and check its answers against the frames."""
+"""Run a method through a clip, and check its answers against the frames."""
 
 from __future__ import annotations
 
@@ -25,7 +25,6 @@ _METHODS: dict[str, tuple[type[Any], Callable[[Any], _Memory]]] = {
     "condensation": (Condensation, ParticleFilter),
     "sum-difference": (SumDifferenceInTime, TimeSearch),
 }
-_WIDEST_PACE = 5.0  # after a longer or shorter interval than this, the past says nothing
 _WINDOW = 15  # px, over which a flow is checked
 _FLOW_BLUR = 2.0  # px; a ragged flow can make any two frames look alike
 _UNEXPLAINED = 0.5  # of the contrast; unrelated textures leave about 1.4
@@ -41,25 +40,20 @@ class MethodFollower:
 
     def reset(self) -> None:
         self._memory: _Memory | None = None
-        self._last_interval = 0.0
-        self._repeats = 0.0  # time for which the last frame has been shown again
 
-    def follow(self, pair: FramePair, interval: float | None, threads: int) -> Flow:
-        """The flow of the next pair. `interval` is the time between its frames, if known."""
-        interval = 1.0 if interval is None else max(interval, 0.0)
-        if np.array_equal(pair.first, pair.second):
-            self._repeats += interval
-            still = self._start(self._options).advance(pair, 1.0, threads)
-            still.flow.values.fill(0)
-            return still._replace(measured=None).as_flow(pair.valid, threads)
+    def still(self, pair: FramePair, threads: int) -> Flow:
+        """The flow between identical frames, which leaves the memory as it is."""
+        still = self._start(self._options).advance(pair, 1.0, threads)
+        still.flow.values.fill(0)
+        return still._replace(measured=None).as_flow(pair.valid, threads)
 
+    def advance(self, pair: FramePair, pace: float | None, threads: int) -> Flow:
+        """The next pair's flow. `pace` is its interval over the last one's; None drops the past."""
         memory, self._memory = self._memory, None  # until the pair has ended well
-        interval = interval and interval + self._repeats
-        pace = interval / self._last_interval if self._last_interval else 0.0
-        if memory is None or not 1 / _WIDEST_PACE <= pace <= _WIDEST_PACE:
+        if memory is None or pace is None:
             memory, pace = self._start(self._options), 1.0
         estimate = memory.advance(pair, pace, threads)
-        self._memory, self._last_interval, self._repeats = memory, interval, 0.0
+        self._memory = memory
         measured = _explains(estimate.flow, pair, threads)
         if estimate.measured is not None:
             measured &= estimate.measured
