@@ -36,11 +36,14 @@ class FramePair(NamedTuple):
         return self.first.shape[0], self.first.shape[1]
 
 
-class Frame(NamedTuple):
+class CheckedFrame(NamedTuple):
     """One checked frame, and the pixels that can be used in it; None if all can."""
 
     pixels: NDArray[Any]
     valid: Bools | None
+
+
+Frame = CheckedFrame  # the name that tracker.py imports
 
 
 def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
@@ -53,7 +56,7 @@ def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) 
 
 def as_frame(
     given: ArrayLike, name: str, mask: ArrayLike | None = None, copy: bool = False
-) -> Frame:
+) -> CheckedFrame:
     """Check one frame. With `copy`, the result shares no memory with it."""
     image = as_image(given, name)
     wanted = as_mask(mask)
@@ -61,10 +64,10 @@ def as_frame(
         raise InputError(
             f"the mask must have the frames' shape {image.shape[:2]}, not {wanted.shape}"
         )
-    return Frame(image.copy() if copy else image, _both(usable(given, image), wanted))
+    return CheckedFrame(image.copy() if copy else image, _both(usable(given, image), wanted))
 
 
-def paired(one: Frame, other: Frame) -> FramePair:
+def paired(one: CheckedFrame, other: CheckedFrame) -> FramePair:
     """Two frames of one shape as a pair."""
     valid = _both(one.valid, other.valid)
     if valid is None or valid.all():

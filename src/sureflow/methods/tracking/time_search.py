@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from sureflow.flow import Bools, Floats
-from sureflow.frames import Frame, FramePair, paired
+from sureflow.frames import CheckedFrame, FramePair, paired
 from sureflow.imaging.planes import Planes, as_planes, zero_planes
 from sureflow.methods.coarse_to_fine import descend, smoothed
 from sureflow.methods.gradient_test import BLANK_WALL, PEAK
@@ -28,7 +28,7 @@ class TimeSearch:
 
     def __init__(self, options: SumDifferenceInTime) -> None:
         self._options = options
-        self._older: list[tuple[Frame, float]] = []
+        self._older: list[tuple[CheckedFrame, float]] = []
         """Newest first, each with its delay, in intervals of the last pair."""
 
     def advance(self, pair: FramePair, pace: float, threads: int) -> Estimate:
@@ -43,12 +43,12 @@ class TimeSearch:
 
         older = [(frame, 1 + delay / pace) for frame, delay in self._older]
         for frame, delay in older:
-            distant = paired(frame, Frame(pair.second, pair.valid))
+            distant = paired(frame, CheckedFrame(pair.second, pair.valid))
             stage = _aligned(load_stages(distant, 1, threads)[0], prior, delay)
             matcher = new_matcher(stage.frames, options.patch, 1, False, threads)
             matches, seen = match(matcher), stage.seen_around(options.patch)
             speeds.consider(_shifts(matcher, matches), matches.best, seen, delay)
-        self._older = [(Frame(pair.first, pair.valid), 1.0), *older][: options.delays - 1]
+        self._older = [(CheckedFrame(pair.first, pair.valid), 1.0), *older][: options.delays - 1]
 
         reliable = kinds != BLANK_WALL
         flow = as_planes(prior.inside + speeds.best * reliable)
