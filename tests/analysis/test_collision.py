@@ -64,12 +64,11 @@ def test_hovering_is_still(seed):
 
 
 @pytest.mark.parametrize("noise", [0, 0.5, 3])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_blank_wall_is_unknown(noise, seed):
-    frames = np.random.default_rng(seed).normal(128, noise, (2, *SHAPE)).round().astype(np.uint8)
-    approach = sf.time_to_collision(sf.estimate(*frames))
-    assert approach.state == "unknown"
-    assert math.isnan(approach.frames)
+def test_a_blank_wall_is_unknown(noise):
+    walls = np.random.default_rng(0).normal(128, noise, (40, 2, 96, 128)).round().astype(np.uint8)
+    approaches = [sf.time_to_collision(sf.estimate(*frames)) for frames in walls]
+    assert {approach.state for approach in approaches} == {"unknown"}
+    assert all(math.isnan(approach.frames) for approach in approaches)
 
 
 @pytest.mark.parametrize("place", [(120, 80), (60, 50)])

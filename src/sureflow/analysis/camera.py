@@ -87,5 +87,6 @@ def homography_flow(matrix: Doubles, columns: ArrayLike, rows: ArrayLike) -> Flo
     # Less the identity, so that float32 holds a small motion of a far pixel exactly enough.
     change = (matrix / matrix[2, 2] - np.eye(3)).tolist()
     across, down, depth = (a * x + (b * y + c) for a, b, c in change)
+    depth[depth == -1] = np.nan  # on the horizon
     vectors: Floats = np.array([across - x * depth, down - y * depth]) / (1 + depth)
     return vectors

@@ -27,6 +27,7 @@ _SAMPLES, _HEADING_SAMPLES, _TILE_SAMPLES = 12_000, 2000, 256
 _SURE = 0.99  # the confidence that a state needs
 _LEAST_SAMPLES, _LEAST_AREA = 12, 256  # of a surface; the area in px
 _MOST_SURFACES = 12
+_VAGUEST = 3.0  # px of sigma: beyond it a slow vector is a guess, however smooth its neighbours
 _NEARER = 1.25  # times the main surface's rate, for another to be reported in its place
 _UNKNOWN = math.nan, math.nan
 
@@ -136,7 +137,7 @@ def time_to_collision(
 
 def collision_map(
     flow: FlowLike,
-    tile: int = 48,
+    tile: int = 64,
     *,
     focal_length: float | None = None,
     centre: Pair | None = None,
@@ -202,6 +203,8 @@ def _nearest(samples: Samples) -> _Growth | None:
 
 def _surfaces(samples: Samples) -> Iterator[_Growth]:
     """The motion that most samples share, then that of each patch that it leaves out, and so on."""
+    lengths = np.hypot(*samples.vectors.T)
+    samples = samples.only(np.sqrt(2 * samples.variance) < _VAGUEST + lengths / 4)
     pending = [samples] if samples.count >= _LEAST_SAMPLES else []
     for _ in range(_MOST_SURFACES):
         if not pending or (fit := robust_fit(pending.pop(), "similarity")) is None:

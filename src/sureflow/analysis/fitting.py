@@ -24,6 +24,9 @@ _QUARTILE = math.sqrt(-2 * math.log(0.75))  # the lower one of a 2-D unit Gaussi
 _PATCH = 20.0  # px: errors are shared over a square of about this side
 _BLOCKS = 4  # along a side, at most
 _PRIOR_BLOCKS = 2  # what the flow's own covariance is worth beside the scatter between blocks
+# Samples that agree far better than their covariance lets one expect lower it, but only so far:
+# the flow of a blank wall is smooth too.
+_USUAL_MISFIT, _LEAST_LEVEL = 0.1, 0.1  # both as shares of that covariance
 
 
 class Model(NamedTuple):
@@ -157,7 +160,8 @@ def correlated_errors(
     freedom = 1 / ((shares**2).sum() or 1) - 1
     jackknife = shifts.T @ shifts * freedom / (freedom + 1)
     sharing = np.clip((patch / samples.step) ** 2, 1, samples.count)
-    pooled = _PRIOR_BLOCKS * sharing * _inverse(whole) + freedom * jackknife
+    level = np.clip(np.mean(residuals**2) / _USUAL_MISFIT, _LEAST_LEVEL, 1)
+    pooled = _PRIOR_BLOCKS * level * sharing * _inverse(whole) + freedom * jackknife
     return Errors(pooled / (_PRIOR_BLOCKS + freedom), _PRIOR_BLOCKS + freedom)
 
 
