@@ -44,6 +44,8 @@ def test_objects(run, write_video):
     assert column("x") == pytest.approx(40 + 3 * column("frame"), abs=3)
     assert column("time") == pytest.approx(column("frame") / 10)
     assert len(list(sf.read_frames("out.mp4"))) == 12
+    Image.fromarray(np.uint8(255) * (np.indices(scene.shape)[0] < 80)).save("top.png")
+    assert "(0 rows)" in run("objects park.mp4 -o t.csv --mask top.png --resize 0.75").out
     assert "overwrite the input" in run("objects park.mp4 --picture park.mp4 --overwrite").err
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,14 @@ def centres(length: int) -> NDArray[np.intp]:
 
 def to_cells(field: NDArray[Any]) -> NDArray[Any]:
     """Sample an (H, W, ...) field at the cells' centres."""
-    places = centres(field.shape[0])[:, None] * field.shape[1] + centres(field.shape[1])
+    places = _places(field.shape[0], field.shape[1])
     cells: NDArray[Any] = field.reshape(-1, *field.shape[2:]).take(places, axis=0)
     return cells
+
+
+@lru_cache(maxsize=2)
+def _places(height: int, width: int) -> NDArray[np.intp]:
+    return centres(height)[:, None] * width + centres(width)
 
 
 def to_pixels(cells: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

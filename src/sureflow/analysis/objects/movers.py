@@ -77,18 +77,15 @@ class Movers:
         self._pan += _PAN_RATE * (motion.camera - self._pan)
 
         # Still on its way: within 60 degrees of its course, at half of its usual speed or more.
-        along = (
-            sums.displacement[..., 0] * motion.own[0] + sums.displacement[..., 1] * motion.own[1]
-        )
+        along = (np.moveaxis(sums.displacement, -1, 0) * motion.own).sum(axis=0)
         onward = 2 * along > potential * np.maximum(speed, potential / sums.memory)
         straight = potential > np.minimum(_STRAIGHT * sums.path, _PROVEN)
-        stirring = speed > np.maximum(
-            _MISFIT * lengths(self._pan), max(3 * motion.scatter, _LEAST_SPEED)
-        )
+        noise = max(3 * motion.scatter, _LEAST_SPEED)
+        stirring = speed > np.maximum(_MISFIT * lengths(self._pan), noise)
         going = stirring & straight & onward
-        far = (
-            going & (speed > motion.sigma) & (potential > np.maximum(widened(self._sway, 1), _CALM))
-        )
+        needed = np.maximum(widened(self._sway, 1), _CALM)
+        far = going & (speed > motion.sigma) & (potential > needed)
+        # One cell that has come far, or was an object's, vouches for its neighbours.
         going &= widened(far | sums.carried(self._covered), 1)
         sure = _without_specks(going | (stirring & (self._grace > 0)))
         self._grace = np.maximum(self._grace - 1, (sure & (potential > _PROVEN)) * np.int8(_GRACE))
