@@ -115,7 +115,10 @@ def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
         whitening = _whitening(samples, scatter)
         distances = np.hypot(*_applied(whitening, misfit).T)
         roots = np.maximum(1 - (distances / OUTLIER) ** 2, 0)  # of Tukey's biweight
+        before = parameters
         parameters, *solved = _solve(design, samples, whitening * roots[:, None, None])
+        if np.abs(parameters - before).max() < scatter / 4:
+            break
     return Fit(model, parameters, samples, scatter, roots > 0, *solved)
 
 
