@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -108,10 +109,17 @@ def test_the_cluster_listens_on_loopback_only(client):
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+def test_workers_leave_ctrl_c_to_the_command():
+    before = signal.getsignal(signal.SIGINT)
+    with local_client(1) as client:
+        assert list(client.run(signal.getsignal, signal.SIGINT).values()) == [signal.SIG_IGN]
+        assert signal.getsignal(signal.SIGINT) == before
+
+
 def test_a_batch_that_cannot_start_says_why(run, monkeypatch):
     assert "holds no *.tif" in run("batch in out --match *.tif").err
     assert "No such file" in run("batch nowhere out").err
-    monkeypatch.setattr("sureflow.batch.runner.find_spec", lambda name: None)
+    monkeypatch.setattr("sureflow.extras.find_spec", lambda name: None)
     assert 'pip install ".[cluster]"' in run("batch in out").err
     assert not Path("out").exists()
 

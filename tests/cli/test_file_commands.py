@@ -26,7 +26,7 @@ def test_help_has_examples_that_parse(run, name):
     assert f"sureflow {name}" in run([name, "--help"]).out.partition("Examples")[2]
     command = typer.main.get_command(app).commands[name]
     for example in COMMANDS[name].EXAMPLES:
-        assert command.make_context(name, example.split()[1:]).args == []
+        assert command.make_context(name, example.partition(">")[0].split()[1:]).args == []
 
 
 def test_no_arguments_print_the_help(run):

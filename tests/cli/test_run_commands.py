@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,22 @@ def test_a_cut_off_video_keeps_its_flows_and_fails(run, video, cut_off):
     assert (outcome.status, stored.complete) == (1, False)
     assert f"read {len(stored) + 1} of 12 frames" in outcome.err
     assert f"({len(stored)} flows, incomplete)" in outcome.out
-    assert len(list(sf.read_frames("out.mp4"))) == len(stored) > 3
+    assert len(list(sf.read_frames("out.partial.mp4"))) == len(stored) > 3
+    assert not Path("out.mp4").exists()
+
+
+@pytest.mark.parametrize("store", ["out.zarr", "out"])
+def test_a_run_that_fails_replaces_nothing_whole(run, video, cut_off, store):
+    command = f"flow clip.mp4 -o {store} --picture out.mp4 --overwrite"
+    run(command)
+    cut_off(video)
+    for mark in (".partial", ".partial-2"):
+        outcome, kept = run(command), store.replace("out", f"out{mark}")
+        assert f"wrote {kept} (" in outcome.out
+        assert f"wrote out{mark}.mp4 (" in outcome.out
+        assert sf.open_flows(kept).complete is False
+    assert sf.open_flows(store).complete
+    assert len(sf.open_flows(store)) == len(list(sf.read_frames("out.mp4"))) == 11
 
 
 def test_results_are_replaced_only_on_request_and_only_by_results(run):
@@ -146,14 +162,16 @@ def test_the_progress_bar_shows_only_on_a_terminal(run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_ctrl_c_keeps_what_was_done(clip, write_video):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_or_a_request_to_end_keeps_what_was_done(clip, write_video, stop):
     write_video(Path("long.mp4"), 300 * list(clip), preset="ultrafast")
     command = ["flow", "long.mp4", "-o", "out.zarr", "--picture", "out.mp4", "--scale", "3"]
-    with subprocess.Popen([sys.executable, "-m", "sureflow", *command]) as process:
+    heed = partial(signal.signal, stop, signal.SIG_DFL)  # a background job ignores SIGINT
+    with subprocess.Popen([sys.executable, "-m", "sureflow", *command], preexec_fn=heed) as process:
         while process.poll() is None and not Path("out.zarr/vectors/3.0.0.0").exists():
             time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
     stored = sf.open_flows("out.zarr")
-    assert (process.returncode, stored.complete) == (130, False)
-    assert len(stored) >= len(list(sf.read_frames("out.mp4"))) > 2
+    assert (process.returncode, stored.complete) == (128 + stop, False)
+    assert len(stored) >= len(list(sf.read_frames("out.partial.mp4"))) > 2
     assert motion(stored[0]) == pytest.approx((2, 1), abs=0.2)

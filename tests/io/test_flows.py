@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 import sureflow as sf
-from sureflow.io import flo5
 
 SUFFIXES = [".flo", ".png", ".pfm", ".flo5", ".npz"]
 VECTORS = np.arange(-12, 12, dtype=np.float32).reshape(3, 4, 2) / 4
@@ -89,7 +88,7 @@ def test_a_large_still_flow_is_not_taken_for_a_truncated_one(tmp_path, suffix):
 
 
 def test_flo5_without_h5py_names_the_extra(monkeypatch):
-    monkeypatch.setattr(flo5, "find_spec", lambda name: None)
+    monkeypatch.setattr("sureflow.extras.find_spec", lambda name: None)
     with pytest.raises(sf.FileError, match=r"pip install .*\[flo5\]"):
         sf.read_flow("a.flo5")
 
@@ -186,3 +185,10 @@ def test_a_picture_or_swapped_channels_are_not_read_as_kitti(tmp_path):
 def test_foreign_newer_and_pickled_npz_are_refused(tmp_path, entries, cause):
     np.savez(tmp_path / "a.npz", **entries)
     assert refused(tmp_path / "a.npz", cause)
+
+
+@pytest.mark.parametrize("scale", [b"0", b"-nan"])
+def test_a_pfm_without_a_byte_order_is_refused(tmp_path, scale):
+    (tmp_path / "a.pfm").write_bytes(b"PF\n1 1\n%b\n" % scale + bytes(12))
+    with pytest.raises(sf.FileError, match="no byte order"):
+        sf.read_flow(tmp_path / "a.pfm")

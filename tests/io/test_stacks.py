@@ -181,3 +181,29 @@ def test_a_folder_is_read_in_natural_order_without_its_stray_files(tmp_path):
         sf.read_frames(folder)
     with pytest.raises(sf.FileError, match="no images"):
         sf.read_frames(tmp_path / "*.jpg")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t0.png t0.05.png t0.1.png t0.25.png t0.5.png t1.png t1.5.png t10.png",
+        "cam1.1.png cam1.2.png cam1.9.png cam1.10.png cam1.11.png",
+        "IMG_1.PNG IMG_2.PNG IMG_3.png img_10.png",
+    ],
+)
+def test_a_folder_is_read_in_the_order_that_its_names_mean(tmp_path, names):
+    for k, name in enumerate(names.split()):
+        Image.new("L", (2, 2), k).save(tmp_path / name)
+    assert [frame.pixels[0, 0] for frame in sf.read_frames(tmp_path)] == list(range(k + 1))
+
+
+@pytest.mark.parametrize("read", [sf.read_frames, sf.read_image])
+def test_pages_that_run_in_a_circle_are_refused(tmp_path, read):
+    tifffile.imwrite(path := tmp_path / "a.tif", STACK, byteorder="<")
+    with tifffile.TiffFile(path) as tiff:
+        last_link, first = tiff.pages.next_page_offset, tiff.pages.first.offset
+    with path.open("r+b") as file:
+        file.seek(last_link)
+        file.write(first.to_bytes(4, "little"))
+    with pytest.raises(sf.FileError, match="circle"):
+        read(path)

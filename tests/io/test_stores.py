@@ -93,6 +93,8 @@ def test_a_result_is_replaced_only_on_request_and_leaves_nothing_behind(tmp_path
     assert {p.relative_to(path) for p in path.rglob("*")} == {
         p.relative_to(fresh) for p in fresh.rglob("*")
     }
+    assert sorted(tmp_path.iterdir()) == [fresh, path]
+    assert (len(sf.open_flows(path)), sf.open_flows(path).complete) == (1, True)
 
 
 def test_files_of_others_are_never_replaced(tmp_path):
@@ -143,6 +145,13 @@ def test_a_disk_that_fills_at_any_write_leaves_an_incomplete_result(
     stored = sf.open_flows(tmp_path)
     assert stored.complete is False
     assert [flow.vectors.mean() for flow in stored] == list(range(len(stored)))
+
+
+@pytest.mark.parametrize("chunk", ["vectors/1.0.0.0", "sigma/2.0.0", "frame/0"])
+def test_a_lost_chunk_is_not_read_as_unknown_flow(tmp_path, chunk):
+    (write(tmp_path, Storage(sigma=True)) / chunk).unlink()
+    with pytest.raises(sf.FileError, match=f"{chunk} is missing"):
+        list(sf.open_flows(tmp_path))
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -224,3 +224,26 @@ def test_only_our_own_picture_is_replaced_and_only_whole(tmp_path, clip, write_v
             video.append(np.zeros((64, 64, 3), np.uint8))
     assert pixels(path).shape == (1, 16, 16, 3)
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.mp4", "holiday.mp4"]
+
+
+@pytest.mark.parametrize("colour_space", [1, 8, 9])  # BT.709, YCgCo and BT.2020
+def test_grey_is_the_stored_luma_in_any_colour_space(tmp_path, clip, write_video, colour_space):
+    def tag(stream):
+        stream.codec_context.colorspace = colour_space
+
+    frames = np.stack([clip, 255 - clip, clip[:, ::-1]], axis=-1)
+    plain = write_video(tmp_path / "plain.mp4", frames, qp="0")
+    tagged = write_video(tmp_path / "tagged.mp4", frames, prepare=tag, qp="0")
+    assert np.array_equal(pixels(tagged, grey=True), pixels(plain, grey=True))
+
+
+def test_a_late_start_is_not_counted_as_frames(tmp_path, clip, write_video):
+    path = write_video(tmp_path / "a.mkv", clip, times=range(9000, 10200, 100))
+    assert sf.read_frames(path).expected == len(times(path)) == 12
+
+
+def test_an_animation_that_cannot_be_decoded_says_so(tmp_path, clip):
+    first, *rest = map(Image.fromarray, clip)
+    first.save(tmp_path / "a.webp", save_all=True, append_images=rest)
+    with pytest.raises(sf.FileError, match="cannot decode its webp"):
+        sf.read_frames(tmp_path / "a.webp")

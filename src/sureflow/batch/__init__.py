@@ -2,5 +2,6 @@
 
 from sureflow.batch.jobs import Job, Outcome, find_jobs
 from sureflow.batch.runner import REPORT, run_batch
+from sureflow.clips import Settings
 
-__all__ = ["REPORT", "Job", "Outcome", "find_jobs", "run_batch"]
+__all__ = ["REPORT", "Job", "Outcome", "Settings", "find_jobs", "run_batch"]

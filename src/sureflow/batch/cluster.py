@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import logging
+import signal
+import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from dask.system import CPU_COUNT
@@ -34,13 +36,14 @@ def outcomes(
 @contextmanager
 def local_client(workers: int) -> Iterator[Client]:
     """A cluster of one-thread processes, none of which listens beyond this machine."""
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host=LOOPBACK,
-        dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
-        silence_logs=logging.CRITICAL,
-    )
+    with _deaf_to_ctrl_c():
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",  # Dask's default is every interface
+            silence_logs=logging.CRITICAL,
+        )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
@@ -55,6 +58,16 @@ def warm_up(settings: Settings) -> None:
             flow = tracker.update(frame)
             if flow is not None and settings.storage.sigma:
                 _ = flow.sigma
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers that start here leave Ctrl-C to this process, rather than each print a traceback."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, before)
+        yield
 
 
 def _join(scheduler: str) -> Client:

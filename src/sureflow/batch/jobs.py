@@ -57,6 +57,7 @@ class Job:
             about = {"source": self._origin(), "settings": self.settings.as_json()}
             self.result.parent.mkdir(parents=True, exist_ok=True)
             writer = create_flows(self.result, self.settings.storage, about=about, overwrite=True)
+            writer.discard_older()  # or it would pass for the flow of a video that has changed
             with writer:
                 track(frames, self.settings.tracker(1), partial(Motion.store, writer=writer))
         except (SureflowError, OSError) as error:

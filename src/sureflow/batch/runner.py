@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 
 from sureflow.batch.jobs import Job, Outcome, check_settings
-from sureflow.errors import FileError, SureflowError
+from sureflow.errors import FileError
+from sureflow.extras import require
 from sureflow.io.files import VERSION_KEY, PathLike, check_version, naming, write_json
 
 REPORT = "sureflow-batch.json"
@@ -40,8 +40,7 @@ def run_batch(
     FileError
         Before any work, if the folder holds results that were made with other settings.
     """
-    if find_spec("distributed") is None:
-        raise SureflowError('a batch needs Dask: in a clone of sureflow, pip install ".[cluster]"')
+    require("cluster")
     from sureflow.batch.cluster import outcomes
 
     report = Path(results) / REPORT

@@ -6,6 +6,7 @@ Commands reach the library through `sureflow`'s lazy names, so each loads only w
 import gc
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -65,6 +66,7 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for decoder in ("imagecodecs", "tifffile"):  # they log harmless quirks of a file's metadata
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up, as on Ctrl-C
     status = run(sys.argv[1:])
     gc.freeze()  # spares the collection of Numba's objects at exit, which takes 0.1 s
     return status

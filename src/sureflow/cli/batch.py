@@ -53,9 +53,8 @@ def command(
         raise typer.BadParameter("give one or the other", param_hint="--workers, --scheduler")
     from sureflow import batch
     from sureflow.cli.progress import progress
-    from sureflow.clips import Settings
 
-    settings = Settings(
+    settings = batch.Settings(
         preset,
         method,
         sf.io.read_mask(mask) if mask else None,

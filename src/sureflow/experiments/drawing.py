@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sureflow.errors import SureflowError
+from sureflow.extras import require
 from sureflow.methods.likelihood import Likelihood
 
-try:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-except ImportError:
-    raise SureflowError("figures need Matplotlib: pip install 'sureflow[plots]'") from None
+require("plots")
+
+from matplotlib.axes import Axes  # noqa: E402
+from matplotlib.figure import Figure  # noqa: E402
 
 __all__ = ["Axes", "Figure", "draw_arrows", "draw_image", "draw_likelihood", "new_figure", "panels"]
 

@@ -1,12 +1,14 @@
 """What every reader and writer shares: errors that name the file, size checks, safe writes."""
 
+import itertools
 import json
 import math
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias, TypeVar
 
@@ -34,8 +36,11 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def writing(path: PathLike) -> Iterator[BinaryIO]:
-    """Open a temporary file that takes the place of `path` only if the block succeeds."""
+def writing(path: PathLike, rename: Callable[[Path], Path] = Path) -> Iterator[BinaryIO]:
+    """Open a temporary file that takes the place of `path` only if the block succeeds.
+
+    `rename` is asked at the end, and may give the file another name in the same folder.
+    """
     with naming(path, "write"):
         target = _writable_target(path)
         temporary = target.with_name(f".sureflow-{os.urandom(8).hex()}.part")
@@ -44,9 +49,16 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
                 if target.exists():
                     shutil.copymode(target, temporary)
                 yield file
-            temporary.replace(target)
+            temporary.replace(rename(target))
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def partial_name(path: Path) -> Path:
+    """A free name beside `path` for work that is unfinished: out.partial.mp4, out.partial-2.mp4."""
+    marks = itertools.chain([".partial"], (f".partial-{k}" for k in itertools.count(2)))
+    names = (path.with_stem(path.stem + mark) for mark in marks)
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def write_json(path: PathLike, value: object) -> None:
@@ -103,13 +115,17 @@ def by_suffix(path: PathLike, formats: Mapping[str, T], kind: str) -> T:
 def in_natural_order(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
     """The files with one of these endings, hidden ones aside, in the order of `natural_key`."""
     named = (path for path in paths if path.suffix.lower() in suffixes)
-    return sorted((p for p in named if p.name[0] != "." and not p.is_dir()), key=natural_key)
+    files = [path for path in named if path.name[0] != "." and not path.is_dir()]
+    # Names such as t0.25 and t0.5 give times. In cam1.9 and cam1.10, the last zero shows a count.
+    after_points = {digits for path in files for digits in re.findall(r"\d\.(\d+)", path.stem)}
+    decimals = not any(len(digits) > 1 and digits[-1] == "0" for digits in after_points)
+    return sorted(files, key=lambda path: natural_key(path, decimals))
 
 
-def natural_key(path: Path) -> tuple[list[str | int], Path]:
-    """Sorts 2 before 10, in any letter case."""
-    parts = re.split(r"(\d+)", path.as_posix().casefold())
-    return [int(part) if part.isdecimal() else part for part in parts], path
+def natural_key(path: Path, decimals: bool = False) -> tuple[list[str | Decimal], Path]:
+    """Sorts 2 before 10, in any letter case. With `decimals`, 0.25 comes before 0.5."""
+    parts = re.split(r"(\d+(?:\.\d+)?)" if decimals else r"(\d+)", path.as_posix().casefold())
+    return [Decimal(part) if k % 2 else part for k, part in enumerate(parts)], path
 
 
 def check_size(height: int, width: int) -> None:

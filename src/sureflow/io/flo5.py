@@ -1,16 +1,11 @@
 """Spring .flo5: HDF5 with one (H, W, 2) data set, `flow`, which is NaN where unknown."""
 
-from importlib.util import find_spec
+from io import BytesIO
 from typing import BinaryIO
 
 from sureflow.errors import FileError
 from sureflow.flow import Flow
 from sureflow.io.files import MAX_DEFLATE_RATIO, check_length, check_size, filled
-
-
-def check_installed() -> None:
-    if find_spec("h5py") is None:
-        raise FileError('.flo5 files need h5py: in a clone of sureflow, pip install ".[flo5]"')
 
 
 def read(file: BinaryIO) -> Flow:
@@ -28,5 +23,7 @@ def read(file: BinaryIO) -> Flow:
 def write(file: BinaryIO, flow: Flow) -> None:
     import h5py
 
-    with h5py.File(file, "w") as store:
+    memory = BytesIO()  # h5py crashes the process if a write to a file object fails
+    with h5py.File(memory, "w") as store:
         store.create_dataset("flow", data=filled(flow), compression="gzip", compression_opts=5)
+    file.write(memory.getbuffer())

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from sureflow.errors import FileError
+from sureflow.extras import require
 from sureflow.flow import FIELDS, Flow, FlowLike, as_flow
 from sureflow.io import flo, flo5, kitti, npz, pfm
 from sureflow.io.files import PathLike, by_suffix, reading, writing
@@ -32,7 +34,7 @@ def flow_format(path: PathLike) -> FlowFormat:
     """The format that a flow file's name gives. Raises `FileError` if it cannot be used."""
     chosen = by_suffix(path, FLOW_FORMATS, "a flow file")
     if chosen.read is flo5.read:
-        flo5.check_installed()
+        require("flo5", FileError)
     return chosen
 
 

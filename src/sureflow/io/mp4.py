@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
 
 import av
 import numpy as np
@@ -14,7 +13,8 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from sureflow.errors import FileError, InputError
-from sureflow.io.files import PathLike, check_outputs, naming, writing
+from sureflow.io.files import PathLike, check_outputs, naming
+from sureflow.io.recorder import Recorder
 from sureflow.io.sources.video import open_container
 
 TICK = Fraction(1, 90_000)  # s
@@ -22,16 +22,14 @@ DEFAULT_DURATION = 1 / 25  # s
 SIGNATURE = "Drawn by sureflow"
 
 
-class VideoWriter:
+class VideoWriter(Recorder):
     """Writes pictures of one size, within a `with` block.
 
-    The file appears when the block ends. It holds every picture so far even if the block raised,
-    as it does when Ctrl-C ends a camera's run; only a failure to write leaves no file.
     `overwrite` replaces an older picture of ours, and never another video.
     """
 
     def __init__(self, path: PathLike, overwrite: bool = False) -> None:
-        self.path, self.count = Path(path), 0
+        super().__init__(path)
         if self.path.suffix.lower() != ".mp4":
             raise FileError(f"{path}: the name of a moving picture must end in .mp4")
         check_outputs([path])
@@ -40,7 +38,6 @@ class VideoWriter:
                 raise FileError("it exists, and sureflow did not draw it")
             if self.path.exists() and not overwrite:
                 raise FileError("it exists; ask to overwrite it, or choose another name")
-        self._open = ExitStack()
         self._clock, self._duration = 0.0, DEFAULT_DURATION
         self._durations: dict[int | None, int] = {}  # in ticks, of the frames inside the encoder
 
@@ -48,23 +45,12 @@ class VideoWriter:
         """Show 8-bit RGB for `duration` seconds; if that is unknown, as long as the last one."""
         if duration is not None and duration > 0:
             self._duration = max(duration, 2 * float(TICK))
-        try:
+        with self._discarding_on_failure():
             self._encode(self._frame(np.asarray(picture)))
             self.count += 1
-        except BaseException:
-            self.count = 0
-            with self._open:  # which removes the temporary file, and names it in the error
-                raise
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        count, self.count = self.count, 0  # what the file holds, should closing it fail
-        with self._open:
-            if count:
-                self._encode(None)
-        self.count = count
+    def _flush(self) -> None:
+        self._encode(None)
 
     def _frame(self, pixels: NDArray[np.uint8]) -> av.VideoFrame:
         height, width = pixels.shape[:2]
@@ -82,7 +68,7 @@ class VideoWriter:
         return frame
 
     def _start(self, width: int, height: int) -> None:
-        file = self._open.enter_context(writing(self.path))
+        file = self._open_file()
         # By name, since FFmpeg opens the file again to move the index to its start.
         container = av.open(file.name, "w", "mp4", container_options={"movflags": "+faststart"})
         self._container = self._open.enter_context(container)

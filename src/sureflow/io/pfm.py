@@ -19,6 +19,8 @@ def read(file: BinaryIO) -> Flow:
     kind, width, height, scale = header.groups()
     if kind == b"f":
         raise FileError("it has one channel, as disparity does; flow has three")
+    if not abs(float(scale)) > 0:
+        raise FileError(f"its scale, {float(scale)}, gives no byte order")
     file.seek(header.end())
     # The scale's sign gives the byte order. Flow data sets ignore its magnitude.
     channels = read_raster(file, (int(height), int(width), 3), "<f4" if float(scale) < 0 else ">f4")

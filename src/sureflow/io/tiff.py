@@ -32,7 +32,18 @@ def check_page(page: TiffPage | TiffFrame) -> None:
         raise FileError(f"its {header.bitspersample}-bit sample type is not supported")
 
 
+def all_pages(tiff: TiffFile) -> list[TiffPage | TiffFrame]:
+    """tifffile would follow a damaged chain of pages round and round until memory ran out."""
+    pages: dict[int, TiffPage | TiffFrame] = {}
+    for page in tiff.pages:
+        if page.offset in pages:
+            raise FileError("it is damaged: its pages run in a circle")
+        pages[page.offset] = page
+    return list(pages.values())
+
+
 def _only_page(tiff: TiffFile) -> TiffPage:
+    all_pages(tiff)
     images = [series for series in tiff.series if not series.keyframe.is_reduced]  # no thumbnails
     count = sum(
         series.size // series.keyframe.size * series.keyframe.imagedepth for series in images

@@ -16,7 +16,9 @@ from sureflow.io.sources.source import Pending, Source
 def open_folder(folder: Path) -> Source:
     with naming(folder, "read"):
         paths = _images(folder.iterdir())
-        series = Counter(re.sub(r"\d+", "*", path.stem) + path.suffix for path in paths)
+        patterns = [re.sub(r"\d+(\.\d+)?", "*", path.stem) + path.suffix for path in paths]
+        spellings = {pattern.casefold(): pattern for pattern in patterns}
+        series = Counter(spellings[pattern.casefold()] for pattern in patterns)
         if 1 < len(series) < len(paths):  # masks or previews among the frames
             (most, _), (other, _) = series.most_common(2)
             raise FileError(

@@ -19,7 +19,7 @@ from sureflow.io.files import check_length, naming
 from sureflow.io.images import upright
 from sureflow.io.sources.calibration import calibration
 from sureflow.io.sources.source import Pending, Selection, Source
-from sureflow.io.tiff import as_displayed, check_page
+from sureflow.io.tiff import all_pages, as_displayed, check_page
 
 Pages: TypeAlias = Sequence[TiffPage | TiffFrame | None]
 
@@ -96,7 +96,7 @@ def _layout(tiff: TiffFile) -> tuple[Pages, list[tuple[str, int]]]:
     cut-off file, and takes quadratic time on a file that was appended to frame by frame.
     """
     header = tiff.pages.first
-    pages: Pages = [page for page in tiff.pages if not page.aspage().is_reduced]  # no thumbnails
+    pages: Pages = [p for p in all_pages(tiff) if not p.aspage().is_reduced]  # no thumbnails
     if tiff.is_imagej and not tiff.is_ome:
         counts = tiff.imagej_metadata or {}
         axes, shape = "TZC", [counts.get(name, 1) for name in ("frames", "slices", "channels")]

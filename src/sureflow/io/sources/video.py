@@ -29,6 +29,7 @@ CAMERAS = {
     "win32": ("dshow", "video={}"),
 }
 SLACK = 0.1  # s by which a whole file may fall short of its stated duration, or two frames if more
+UNSPECIFIED = 2  # as a colour space
 
 # The EXIF orientation of a display matrix, by the signs of its upper left 2x2.
 _ORIENTATIONS = {
@@ -52,6 +53,8 @@ def open_video(path: Path, grey: bool) -> Source:
     with naming(path, "read"), connect() as container:
         stream = _stream(container)
         interval, duration = _interval(stream), _duration(container, stream)
+        if duration and container.format.name.startswith("matroska"):  # which states its end
+            duration -= (container.start_time or 0) / av.time_base
         count = stream.frames or (round(duration / interval) if duration and interval else None)
         abrupt = _ends_abruptly(path, container)
         read = partial(_read, str(path), connect, grey, abrupt)
@@ -84,7 +87,7 @@ def _read(
         frames = chain([first], frames)
         for frame in _deinterlaced(frames, first) if first.interlaced_frame else frames:
             time = None if origin is None or frame.time is None else frame.time - origin
-            yield time, partial(_pixels, frame, orientation, grey)
+            yield time, partial(_pixels, name, frame, orientation, grey)
 
 
 def _stream(container: InputContainer) -> av.VideoStream:
@@ -93,6 +96,8 @@ def _stream(container: InputContainer) -> av.VideoStream:
         raise FileError("it holds no video")
     if stream.codec_context is None:
         raise FileError("there is no decoder for its video")
+    if not stream.width:  # as for an animated WebP
+        raise FileError(f"FFmpeg cannot decode its {stream.name} video")
     check_size(stream.height, stream.width)
     stream.codec_context.thread_count = 1  # with slice threads, H.264 does not flag damage
     return stream
@@ -190,11 +195,14 @@ def _orientation(frame: av.VideoFrame) -> int:
     return _ORIENTATIONS.get(tuple(signs), 1)
 
 
-def _pixels(frame: av.VideoFrame, orientation: int, grey: bool) -> NDArray[Any]:
+def _pixels(name: str, frame: av.VideoFrame, orientation: int, grey: bool) -> NDArray[Any]:
     components = frame.format.components
     deep = components[0].bits > 8
     if grey or (len(components) < 3 and not frame.format.has_palette):
         layout = "gray16le" if deep else "gray"
+        # Luma as it is stored: FFmpeg takes 3 to 17 times as long to convert it to BT.601's.
+        frame.colorspace = UNSPECIFIED
     else:
         layout = "rgb48le" if deep else "rgb24"
-    return upright(frame.to_ndarray(format=layout, threads=1), orientation)
+    with naming(name, "decode the colours of"):
+        return upright(frame.to_ndarray(format=layout, threads=1), orientation)

@@ -63,7 +63,8 @@ def create_flows(
     about : mapping, optional
         JSON values for the record, such as "source" and "settings".
     overwrite : bool
-        Replace an older result. Files that sureflow did not write are never replaced.
+        Replace an older result, once the new one is complete. Files that sureflow did not write
+        are never replaced.
     """
     path = Path(path)
     storage = storage or Storage(store_format(path))

@@ -16,7 +16,14 @@ from numpy.typing import NDArray
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Flow, FlowLike, as_flow
-from sureflow.io.files import VERSION_KEY, check_folder, check_version, naming, write_json
+from sureflow.io.files import (
+    VERSION_KEY,
+    check_folder,
+    check_version,
+    naming,
+    partial_name,
+    write_json,
+)
 
 StoreName: TypeAlias = Literal["zarr", "flo", "kitti"]
 
@@ -104,7 +111,8 @@ class Flows(Sequence[Flow]):
 class FlowWriter(ABC):
     """Writes a run of flows. The result is complete only if its `with` block ends normally.
 
-    Nothing is written, and nothing replaced, before the first flow.
+    Nothing is written before the first flow. A complete older result stays until the new one is
+    complete too, which meanwhile grows under a `partial_name` that `path` then gives.
     """
 
     record_name: str
@@ -115,6 +123,7 @@ class FlowWriter(ABC):
         self.path, self.storage, self._about, self._overwrite = path, storage, about, overwrite
         self.count = 0
         self._shape: tuple[int, int] | None = None
+        self._target = path
         self._replaceable()
 
     def append(
@@ -128,7 +137,7 @@ class FlowWriter(ABC):
         """Add a flow, with its first frame's number and time, and the seconds to its second."""
         flow = as_flow(flow)
         if self._shape is None:
-            self._claim()
+            self._begin()
             self._shape = flow.shape
         if flow.shape != self._shape:
             raise InputError(f"the flows differ in shape: {self._shape} and {flow.shape}")
@@ -136,20 +145,52 @@ class FlowWriter(ABC):
         row = Row(self.count if number is None else number, next(seconds), next(seconds), flow.cut)
         self._append(flow, row)
 
+    def discard_older(self) -> None:
+        """Remove an older result now, because it no longer fits its source."""
+        if self._replaceable():
+            self._claim()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if self.count:
-            self._close(complete=failure is None)
+        if not self.count:
+            return
+        self._flush()
+        if failure is None:
+            if self.path != self._target:
+                self._move_to_target()
+            self._finish()
 
     @abstractmethod
     def _append(self, flow: Flow, row: Row) -> None:
         """Store a flow, and count it."""
 
-    def _close(self, complete: bool) -> None:
-        if complete:
-            self._mark(complete)
+    def _flush(self) -> None:  # noqa: B027 (a folder holds nothing back)
+        """Write the flows that are still held back."""
+
+    def _finish(self) -> None:
+        self._mark(complete=True)
+
+    def _begin(self) -> None:
+        if self._replaceable() and (read_record(self.path) or {}).get("complete"):
+            beside = self.path if self.path.name not in ("", "..") else self.path.resolve()
+            self.path = partial_name(beside)
+        self._claim()
+
+    def _move_to_target(self) -> None:
+        """Entry by entry, since the target may be a link, a mount point or the working folder."""
+        grown, self.path = self.path, self._target
+        try:
+            self._claim()
+        except BaseException:
+            self.path = grown
+            raise
+        with naming(self.path, "write"):
+            # Zarr's hidden index goes last, so that it never lists arrays that are not there.
+            for entry in sorted(grown.iterdir(), key=lambda entry: (entry.name[0] == ".", entry)):
+                shutil.move(entry, self.path / entry.name)
+            grown.rmdir()
 
     def _mark(self, complete: bool) -> None:
         record = {VERSION_KEY: VERSION, "complete": complete, **self._about}

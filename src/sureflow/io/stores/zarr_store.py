@@ -17,7 +17,7 @@ import zarr
 from numcodecs import Blosc
 from numpy.typing import NDArray
 
-from sureflow.errors import InputError
+from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.files import check_size, filled, naming
 from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
@@ -68,12 +68,14 @@ class ZarrWriter(FlowWriter):
             elif self._waiting == len(self._gathered["vectors"]):
                 self._write_gathered()
 
-    def _close(self, complete: bool) -> None:
+    def _flush(self) -> None:
         with naming(self.path, "write"):
             self._checkpoint()
-            if complete:
-                self._mark(complete)
-                self._consolidate()
+
+    def _finish(self) -> None:
+        super()._finish()
+        with naming(self.path, "write"):
+            self._consolidate()
 
     def _fields(self, flow: Flow) -> dict[str, Floats]:
         fields = {"vectors": filled(flow)}
@@ -128,14 +130,23 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
         arrays = dict(zarr.open_consolidated(path, mode="r", zarr_format=2).arrays())
         check_size(*arrays["vectors"].shape[1:3])
 
+    def rows(name: str, start: int, stop: int) -> NDArray[Any]:
+        """Zarr would put its fill value in the place of a chunk that a copy has lost."""
+        array = arrays[name]
+        for chunk in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
+            key = array.metadata.encode_chunk_key((chunk, *(array.ndim - 1) * [0]))
+            if not (path / name / key).exists():
+                raise FileError(f"its chunk {name}/{key} is missing")
+        return np.asarray(array[start:stop])
+
     def read(index: int) -> Flow:
         with naming(path, "read"):
-            flow = Flow(np.asarray(arrays["vectors"][index]))
+            flow = Flow(rows("vectors", index, index + 1)[0])
             if "sigma" in arrays:
-                flow.sigma = np.asarray(arrays["sigma"][index])
+                flow.sigma = rows("sigma", index, index + 1)[0]
             return flow
 
-    columns = {name: np.asarray(arrays[name][:]) for name in Row._fields if name in arrays}
+    columns = {name: rows(name, 0, arrays[name].shape[0]) for name in Row._fields if name in arrays}
     return Flows(read, len(columns.get("frame", ())), columns, record)
 
 

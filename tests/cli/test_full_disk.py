@@ -1,0 +1,36 @@
+import sys
+
+import numpy as np
+import pytest
+
+import sureflow as sf
+
+# A limit on the size of files fails the same writes as a full disk, even those made from C.
+SCRIPT = """
+import resource, sys
+from sureflow import cli
+
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+for name in {names}:
+    assert cli.run([{command!r}, "noise.flo", *{option}, name]) == 1
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on file size to set")
+@pytest.mark.parametrize(
+    ("command", "option", "endings"),
+    [("convert", [], "flo png pfm flo5 npz"), ("show", ["-o"], "png jpg tif bmp webp ppm")],
+)
+def test_a_failed_write_is_one_line_and_keeps_the_older_file(
+    python, folder, command, option, endings
+):
+    sf.write_flow("noise.flo", np.random.default_rng(0).normal(size=(200, 300, 2)))
+    names = [f"old.{ending}" for ending in endings.split()]
+    for name in names:
+        (folder / name).write_text("older")
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    done = python(SCRIPT.format(command=command, option=option, names=names))
+    lines = [f"sureflow: error: cannot write {name}: File too large" for name in names]
+    assert done.stderr.splitlines() == lines
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
