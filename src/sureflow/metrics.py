@@ -15,6 +15,22 @@ from numpy.typing import ArrayLike, NDArray
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 
+__all__ = [
+    "Scores",
+    "angular_error",
+    "boundary_f",
+    "coverage",
+    "ellipse_radius",
+    "endpoint_error",
+    "evaluate",
+    "f_measure",
+    "mean_scores",
+    "outliers",
+    "sparsification_curve",
+    "sparsification_error",
+    "true_boundaries",
+]
+
 BOUNDARY_JUMP = 1.0  # px of difference between neighbours that makes a true motion boundary
 BOUNDARY_TOLERANCE = 2  # px between a boundary and the one that it counts as finding
 KEPT_SHARES = np.linspace(1, 0.02, 50)  # where sparsification curves are sampled
