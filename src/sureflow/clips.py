@@ -15,7 +15,7 @@ from sureflow import pipeline
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Bools, Flow
 from sureflow.io import FlowWriter, Frame, Frames, Selection, Storage
-from sureflow.io.sources.reader import resized
+from sureflow.io.sources.reader import resized_mask
 from sureflow.presets import PresetName, TrackerMethodName
 from sureflow.tracker import Tracker
 from sureflow.viz import flow_scale
@@ -67,30 +67,21 @@ class Settings:
         )
 
     def tracker(self, threads: int | None) -> Tracker:
-        mask = self.mask
-        if mask is not None:  # keep only the pixels that draw on nothing masked
-            mask = resized((~mask).astype(np.float32), self.selection) == 0
+        mask = resized_mask(self.mask, self.selection)
         return Tracker(self.preset, method=self.method, mask=mask, threads=threads)
 
 
 def track(frames: Frames, tracker: Tracker, *sinks: Callable[[Motion], object]) -> None:
     """Give each flow of a clip to every sink. Raises `FileError` if there is none."""
     previous: Frame | None = None
-    flows = 0
 
     def step(frame: Frame) -> Motion | None:
-        nonlocal previous, flows
+        nonlocal previous
         first, previous = previous, frame
         flow = tracker.update(frame.pixels, frame.time)
-        if first is None or flow is None:
-            return None
-        flows += 1
-        return Motion(first, frame, flow)
+        return None if first is None or flow is None else Motion(first, frame, flow)
 
     pipeline.run(frames, step, sinks)
-    if not flows:
-        given = "only one" if previous else "none"
-        raise FileError(f"flow needs two frames, and {frames.source.name} gave {given}")
 
 
 def clip_scale(frames: Frames, settings: Settings, threads: int | None) -> float:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from typing import Any, TypeVar
 
+from sureflow.errors import FileError
 from sureflow.io import Frame, Frames
 
 T = TypeVar("T")
@@ -19,17 +20,23 @@ def run(
 
     `step` runs on this thread. The next frame is read on another, and each sink has its own, one
     result behind. An error in any of them, or Ctrl-C, is raised here once all have come to rest,
-    so no sink is interrupted, or called again after it failed.
+    so no sink is interrupted, or called again after it failed. Fewer than two frames are a
+    `FileError`, lest an empty result pass for a still scene.
     """
     with ExitStack() as stack:
         stack.enter_context(frames)
         # A live frame that was read ahead would be stale by its turn.
         arriving = frames if frames.live else stack.enter_context(closing(_read_ahead(frames)))
         outlets = [stack.enter_context(closing(_Outlet(sink))) for sink in sinks]
+        count = 0
         for frame in arriving:
+            count += 1
             if (result := step(frame)) is not None:
                 for outlet in outlets:
                     outlet.send(result)
+    if count < 2:
+        given = "only one" if count else "none"
+        raise FileError(f"flow needs two frames, and {frames.source.name} gave {given}")
 
 
 def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:

@@ -124,4 +124,11 @@ def test_a_cut_off_source_keeps_its_rows(run, clip, write_video, cut_off):
     cut_off(write_video(Path("clip.mp4"), clip, faststart=True, g="1"))
     outcome = run("measure clip.mp4 -o t.csv")
     assert outcome.status == 1
-    assert f"({len(rows('t.csv'))} rows, incomplete)" in outcome.out
+    assert f"wrote t.partial.csv ({len(rows('t.partial.csv'))} rows, incomplete)" in outcome.out
+    assert not Path("t.csv").exists()
+
+
+def test_too_few_frames_do_not_pass_for_a_still_scene(run):
+    Path("t.csv").write_text("older")
+    assert "needs two frames" in run("objects a.png -o t.csv").err
+    assert [path.read_text() for path in Path().glob("*.csv")] == ["older"]

@@ -175,3 +175,23 @@ def test_ctrl_c_or_a_request_to_end_keeps_what_was_done(clip, write_video, stop)
     assert (process.returncode, stored.complete) == (128 + stop, False)
     assert len(stored) >= len(list(sf.read_frames("out.partial.mp4"))) > 2
     assert motion(stored[0]) == pytest.approx((2, 1), abs=0.2)
+
+
+@pytest.mark.parametrize("resize", ["", "--resize 48x32"])
+def test_a_mask_of_another_size_is_never_stretched(run, resize):
+    outcome = run(f"flow clip.mp4 -o out.zarr --mask a.png {resize}")
+    assert "the mask is 128x96, but clip.mp4 is 96x64" in outcome.err
+    assert not Path("out.zarr").exists()
+
+
+def test_a_files_name_is_not_given_to_a_folder(run):
+    assert "needs a folder" in run("flow clip.mp4 -o out.npy").err
+
+
+def test_show_draws_any_flow_of_a_run(run):
+    with sf.io.create_flows("out.zarr") as store:
+        for u in (0, 1):
+            store.append(np.full((4, 5, 2), (u, 0)))
+    assert "Flows: 2" in run("show out.zarr --index 1 -o out.png --view plain").out
+    assert sf.read_image("out.png")[0, 0].tolist() == [255, 0, 0]
+    assert "no flow 2: it holds 2" in run("show out.zarr --index 2").err

@@ -53,7 +53,9 @@ class Job:
         """Make the result from the first frame on, so that an earlier attempt leaves no trace."""
         writer = None
         try:
-            frames = Frames(self.source, self.settings.selection, grey=True)
+            frames = Frames(
+                self.source, self.settings.selection, grey=True, mask=self.settings.mask
+            )
             about = {"source": self._origin(), "settings": self.settings.as_json()}
             self.result.parent.mkdir(parents=True, exist_ok=True)
             writer = create_flows(self.result, self.settings.storage, about=about, overwrite=True)

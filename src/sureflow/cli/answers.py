@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sureflow.cli.messages import say
+from sureflow.cli.options import positive
+from sureflow.cli.outputs import reported
 from sureflow.cli.run_options import SOURCES
 
 if TYPE_CHECKING:
     from sureflow.io.tables import TableWriter
-
-
-def positive(value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise typer.BadParameter("it must be a positive number")
-    return value
 
 
 Source = Annotated[Path, typer.Argument(help=f"The frames: {SOURCES}.")]
@@ -35,17 +29,8 @@ Interval = Annotated[
 ]
 
 
-@contextmanager
-def table(path: Path, columns: Sequence[str]) -> Iterator[TableWriter]:
+def table(path: Path, columns: Sequence[str]) -> AbstractContextManager[TableWriter]:
     """Write a table within the block, and say what it holds, even after an error."""
     from sureflow.io.tables import TableWriter
 
-    writer = TableWriter(path, columns)
-    try:
-        with writer:
-            yield writer
-    except BaseException:
-        if writer.count:
-            say(f"wrote {path} ({writer.count} rows, incomplete)")
-        raise
-    say(f"wrote {path} ({writer.count} rows)")
+    return reported(TableWriter(path, columns), "rows")

@@ -35,7 +35,7 @@ def run(source: Path, settings: Settings, targets: Targets, threads: int | None)
     output, picture, view, scale, overwrite = targets
     if picture:
         check_outputs([picture], [source])
-    frames = Frames(source, settings.selection, grey=True)
+    frames = Frames(source, settings.selection, grey=True, mask=settings.mask)
     about = {"source": {"name": frames.source.name}, "settings": settings.as_json()}
     sinks: list[Callable[[Motion], object]] = []
     with announcing_compilation(), ExitStack() as stack:

@@ -12,7 +12,7 @@ import typer
 import sureflow as sf
 from sureflow.cli import answers, run_options
 from sureflow.cli.messages import announcing_compilation, say
-from sureflow.cli.options import Preset, Threads
+from sureflow.cli.options import Preset, Threads, positive
 
 if TYPE_CHECKING:
     from sureflow.clips import Motion
@@ -43,7 +43,7 @@ def command(
         float | None,
         typer.Option(
             metavar="PX",
-            callback=answers.positive,
+            callback=positive,
             help="With it, rotation is removed.",
         ),
     ] = None,

@@ -12,7 +12,7 @@ import typer
 import sureflow as sf
 from sureflow.cli import answers, run_options
 from sureflow.cli.messages import announcing_compilation, say
-from sureflow.cli.options import Preset, Threads
+from sureflow.cli.options import Preset, Threads, positive
 
 if TYPE_CHECKING:
     from sureflow.clips import Motion
@@ -54,7 +54,7 @@ def command(
     ] = None,
     pixel_size: Annotated[
         float | None,
-        typer.Option(callback=answers.positive, help="In --unit.", show_default="from the file"),
+        typer.Option(callback=positive, help="In --unit.", show_default="from the file"),
     ] = None,
     unit: Annotated[str | None, typer.Option(help="Of --pixel-size.", show_default="µm")] = None,
     interval: answers.Interval = None,

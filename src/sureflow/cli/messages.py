@@ -23,7 +23,9 @@ def announcing_compilation() -> AbstractContextManager[None]:
     """Explain the wait, if kernels are compiled within the block. This loads Numba."""
     from sureflow.jit import on_compile
 
-    return on_compile(lambda: warn("compiling for this processor; this happens once per install"))
+    return on_compile(
+        lambda: warn("compiling for this processor; each part does so once per install")
+    )
 
 
 def _print(text: str, stream: TextIO) -> None:

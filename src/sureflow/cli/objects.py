@@ -48,15 +48,15 @@ def command(
     from sureflow import pipeline
     from sureflow.cli.progress import progress
     from sureflow.io.mp4 import VideoWriter
-    from sureflow.io.sources.reader import resized
+    from sureflow.io.sources.reader import resized_mask
 
     if not (output or picture):
         raise typer.BadParameter("give either or both", param_hint="-o, --picture")
     sf.io.check_outputs(filter(None, (output, picture)), filter(None, (source, mask)))
     selection = sf.io.Selection(start, end, step, resize, channel, axes)
-    frames = sf.io.Frames(source, selection)
-    used = None if mask is None else resized(~sf.io.read_mask(mask) * 1.0, selection) == 0
-    tracker = sf.ObjectTracker(preset, mask=used, threads=threads)
+    used = sf.io.read_mask(mask) if mask else None
+    frames = sf.io.Frames(source, selection, mask=used)
+    tracker = sf.ObjectTracker(preset, mask=resized_mask(used, selection), threads=threads)
     sinks: list[Callable[[Seen], object]] = []
     with announcing_compilation(), ExitStack() as stack:
         if picture:

@@ -13,9 +13,9 @@ ViewName: TypeAlias = Literal["colour", "plain", "arrows", "ellipses", "sheet"]
 FLOW_FORMATS = ".flo, .png (KITTI), .pfm, .flo5 or .npz"
 
 
-def _positive(value: float | None) -> float | None:
+def positive(value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
-        raise typer.BadParameter("it must be a positive number of pixels")
+        raise typer.BadParameter("it must be a positive number")
     return value
 
 
@@ -48,7 +48,7 @@ Scale = Annotated[
     float | None,
     typer.Option(
         metavar="PX",
-        callback=_positive,
+        callback=positive,
         help="The speed that gets full colour, or the longest arrow. Fix it to compare pictures.",
         show_default="from the flow",
     ),

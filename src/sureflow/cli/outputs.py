@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from PIL.Image import Image
 
-    from sureflow.io.mp4 import VideoWriter
+    from sureflow.io.recorder import Recorder
 
-Writer = TypeVar("Writer", "sf.io.FlowWriter", "VideoWriter")
+Writer = TypeVar("Writer", bound="sf.io.FlowWriter | Recorder")
 
 
 def check(*inputs: Path | None, flow: Path | None = None, picture: Path | None = None) -> None:
@@ -62,5 +62,5 @@ def reported(writer: Writer, things: str) -> Iterator[Writer]:
             yield writer
         state = ""
     finally:
-        if writer.count:
+        if writer.count or not state:
             say(f"wrote {writer.path} ({writer.count} {things}{state})")

@@ -1,4 +1,4 @@
-"""`sureflow show`: describe a flow file, and draw it."""
+"""`sureflow show`: describe a flow file or a run of flows, and draw it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -14,11 +14,12 @@ EXAMPLES = [
     "show out.flo",
     "show out.flo -o out.png --scale 20",
     "show out.npz -o out.png --view ellipses --frame a.png",
+    "show out.zarr --index 10 -o out.png",
 ]
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help=f"A flow file: {FLOW_FORMATS}.")],
+    file: Annotated[Path, typer.Argument(help=f"A flow file ({FLOW_FORMATS}), or a run.")],
     picture: Annotated[
         Path | None, typer.Option("--picture", "-o", help="Write a picture of the flow.")
     ] = None,
@@ -27,10 +28,18 @@ def command(
     frame: Annotated[
         Path | None, typer.Option(help="The first frame, to go behind arrows and the sheet.")
     ] = None,
+    index: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Which flow of a run, from 0.")
+    ] = 0,
 ) -> None:
-    """Describe a flow file, and draw it."""
+    """Describe a flow file, or one flow of a .zarr store or a folder, and draw it."""
     outputs.check(file, frame, picture=picture)
-    flow = sf.read_flow(file)
+    flows = sf.open_flows(file) if file.is_dir() else [sf.read_flow(file)]
+    if file.is_dir():
+        say(f"{file}: {repr(flows).strip('<>')}")
+    if index >= len(flows):
+        raise sf.FileError(f"{file} has no flow {index}: it holds {len(flows)}")
+    flow = flows[index]
     pixels = sf.read_image(frame) if frame else None
     say(f"{file}: {repr(flow).strip('<>')}")
     say(f"fields: {', '.join(['vectors', *flow.fields()])}")

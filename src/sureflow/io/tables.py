@@ -6,50 +6,29 @@ import csv
 import io
 import math
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Self
 
-from sureflow.io.files import PathLike, by_suffix, writing
+from sureflow.io.files import PathLike, by_suffix
+from sureflow.io.recorder import Recorder
 
 Row = Sequence[float | None]
 
 
-class TableWriter:
-    """Writes a table, within a `with` block. A number that is not known leaves its cell empty.
-
-    The file appears when the block ends. If the block raised, it holds the rows so far, as a
-    camera's run needs when Ctrl-C ends it; but those never take the place of an older file.
-    """
+class TableWriter(Recorder):
+    """Writes a table, within a `with` block. An unknown number leaves its cell empty."""
 
     def __init__(self, path: PathLike, columns: Sequence[str]) -> None:
         by_suffix(path, {".csv": None}, "a table")
-        self.path, self.count, self._open = Path(path), 0, ExitStack()
-        self._file = self._open.enter_context(writing(path))
+        super().__init__(path)
+        self._file = self._open_file()
         header = io.StringIO()
         csv.writer(header, lineterminator="\n").writerow(columns)
         self._file.write(header.getvalue().encode())
 
     def extend(self, rows: Iterable[Row]) -> None:
         lines = [",".join(map(_cell, row)) + "\n" for row in rows]
-        try:
+        with self._discarding_on_failure():
             self._file.write("".join(lines).encode())
-        except OSError:
-            self.count = 0
-            with self._open:  # which removes the temporary file, and names it in the error
-                raise
         self.count += len(lines)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        count, self.count = self.count, 0  # what the file holds, should closing it fail
-        if failure and (not count or self.path.exists()):
-            self._open.__exit__(GeneratorExit, GeneratorExit(), None)  # discards it
-        else:
-            self._open.close()
-            self.count = count
 
 
 def _cell(value: float | None) -> str:

@@ -22,7 +22,7 @@ from sureflow.engine.presets import find_preset
 from sureflow.engine.solve import solve
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Flow
-from sureflow.frames import Frame, FramePair, as_frame, paired
+from sureflow.frames import CheckedFrame, FramePair, as_frame, paired
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
@@ -88,7 +88,7 @@ class ObjectTracker:
         thread_count(threads, 0)
         self._preset, self._threads = find_preset(preset), threads
         self._mask = None if mask is None else np.ma.copy(mask)
-        self._last: tuple[Frame, Bools] | None = None
+        self._last: tuple[CheckedFrame, Bools] | None = None
         self._time: float | None = None
         self._memory: tuple[Movers, Background] | None = None
         self._identities = Identities()

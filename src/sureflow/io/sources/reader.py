@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from sureflow.errors import FileError, InputError
+from sureflow.flow import Bools
 from sureflow.io.files import PathLike, check_same_size, reading
 from sureflow.io.images import TIFF_SIGNATURES
 from sureflow.io.sources.folder import open_folder, open_glob
@@ -70,9 +71,13 @@ class Frames(Iterator[Frame]):
     source: Source
     """The `count`, `interval` and `pixel_size` that the source states, before any selection."""
 
-    def __init__(self, source: PathLike, selection: Selection, grey: bool = False) -> None:
+    def __init__(
+        self, source: PathLike, selection: Selection, grey: bool = False, mask: Bools | None = None
+    ) -> None:
+        """`mask` is only checked for its size, which after resizing could no longer be told."""
         self.source, self.selection = _open(str(source), selection, grey), selection
-        frames = _chosen(self.source, selection, selection.numbers(sys.maxsize))
+        self._mask = mask
+        frames = self.again(selection.numbers(sys.maxsize))
         self._frames = newest(frames) if self.live else frames
 
     @property
@@ -88,7 +93,7 @@ class Frames(Iterator[Frame]):
 
     def again(self, numbers: Container[int]) -> Generator[Frame, None, None]:
         """Read the frames with these numbers, in a pass of their own."""
-        return _chosen(self.source, self.selection, numbers)
+        return _chosen(self.source, self.selection, numbers, self._mask)
 
     def close(self) -> None:
         self._frames.close()
@@ -128,7 +133,7 @@ def _is_tiff(path: Path) -> bool:
 
 
 def _chosen(
-    source: Source, selection: Selection, numbers: Container[int]
+    source: Source, selection: Selection, numbers: Container[int], mask: Bools | None
 ) -> Generator[Frame, None, None]:
     passed, shape = 0, None
     try:
@@ -136,11 +141,13 @@ def _chosen(
             for number, (time, load) in enumerate(islice(pending, selection.end)):
                 if number in numbers:
                     pixels = load()
+                    if mask is not None and shape is None:
+                        check_same_size("the mask", mask.shape, source.name, pixels.shape)
                     shape = shape or pixels.shape
                     check_same_size(
                         f"frame {number} of {source.name}", pixels.shape, "the first", shape
                     )
-                    yield Frame(resized(_coloured_like(pixels, shape), selection), time, number)
+                    yield Frame(_resized(_coloured_like(pixels, shape), selection), time, number)
                 passed = number + 1
     except FileError as error:
         if not passed:
@@ -157,7 +164,12 @@ def _coloured_like(pixels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]
     return np.dstack(3 * [pixels]) if pixels.ndim == 2 else pixels.mean(axis=2).astype(pixels.dtype)
 
 
-def resized(pixels: NDArray[Any], selection: Selection) -> NDArray[Any]:
+def resized_mask(mask: Bools | None, selection: Selection) -> Bools | None:
+    """A mask at the selection's size, which keeps only the pixels that draw on nothing masked."""
+    return None if mask is None else _resized((~mask).astype(np.float32), selection) == 0
+
+
+def _resized(pixels: NDArray[Any], selection: Selection) -> NDArray[Any]:
     """An image at the selection's size: uint8 or uint16 as it was, any other type as float32."""
     size = selection.size(pixels.shape[1], pixels.shape[0])
     if size[::-1] == pixels.shape[:2]:

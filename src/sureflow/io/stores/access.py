@@ -17,6 +17,9 @@ from sureflow.io.stores.store import (
     read_record,
 )
 
+# Whoever gives one of these expects a file, and not a folder of that name.
+FILE_ENDINGS = (".avi", ".csv", ".gif", ".h5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".tif")
+
 
 def open_flows(path: PathLike) -> Flows:
     """Open a Zarr store that sureflow wrote, or any folder of flow files.
@@ -77,6 +80,6 @@ def create_flows(
 
 def store_format(path: Path) -> StoreName:
     """The format that a name gives: Zarr for .zarr, and otherwise a folder of .flo files."""
-    if path.suffix.lower() in (*FLOW_FORMATS, ".mp4"):
+    if path.suffix.lower() in (*FLOW_FORMATS, *FILE_ENDINGS):
         raise FileError(f"{path}: a run of flows needs a folder, or a name that ends in .zarr")
     return "zarr" if path.suffix.lower() == ".zarr" else "flo"
