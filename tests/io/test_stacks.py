@@ -207,3 +207,14 @@ def test_pages_that_run_in_a_circle_are_refused(tmp_path, read):
         file.write(first.to_bytes(4, "little"))
     with pytest.raises(sf.FileError, match="circle"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("tag", "cause"), [("ImageLength", "too few strips"), ("ImageWidth", "header promises")]
+)
+def test_a_page_larger_than_its_data_is_refused_before_decoding(tmp_path, tag, cause):
+    tifffile.imwrite(path := tmp_path / "a.tif", STACK[0], rowsperstrip=8, metadata=None)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags[tag].overwrite(60_000)
+    with pytest.raises(sf.FileError, match=cause):
+        sf.read_image(path)

@@ -1,5 +1,6 @@
 """TIFF through tifffile, which keeps every sample type and tells stacks from colour."""
 
+import math
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -27,9 +28,14 @@ def check_page(page: TiffPage | TiffFrame) -> None:
     assert header is not None
     check_size(header.imagelength, header.imagewidth)
     ends = np.add(page.dataoffsets, page.databytecounts)
-    check_length(int(ends.max()), page.parent.filehandle.size)
+    size = page.parent.filehandle.size
+    check_length(int(ends.max()), size)
     if header.dtype is None:  # tifffile would return an empty array
         raise FileError(f"its {header.bitspersample}-bit sample type is not supported")
+    if len(page.dataoffsets) < math.prod(header.chunked):  # tifffile would fill in zeros
+        raise FileError("it is damaged: it has too few strips or tiles for its size")
+    if header.compression == COMPRESSION.NONE and all(page.databytecounts):  # so not sparse
+        check_length(header.size * int(np.min(header.bitspersample)) // 8, size)
 
 
 def all_pages(tiff: TiffFile) -> list[TiffPage | TiffFrame]:
