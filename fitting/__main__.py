@@ -24,6 +24,7 @@ from fitting.example import Example
 from fitting.hardships import slipped
 from fitting.record import record, watch_fusing, watch_judging, watch_solving
 from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES
+from sureflow.engine.presets import PRESETS
 from sureflow.engine.relax import NODE_CUES
 from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES
 from sureflow.engine.weigh import CELL_CUES
@@ -63,12 +64,13 @@ def fit_clips(stored: dict, pairs: list[Example], rng: np.random.Generator) -> N
 
 def fit_fields(stored: dict, pairs: list[Example], rng: np.random.Generator) -> None:
     """The networks for covariance, occlusion and boundaries."""
-    exact = ("particles", "staged")
-    examples = [e if e.kind in exact else slipped(e, rng) for e in pairs if e.kind != "blank"]
+    exact, unknown = ("particles", "staged"), ("blank", "edges")
+    examples = [e if e.kind in exact else slipped(e, rng) for e in pairs if e.kind not in unknown]
     examples += unknowable(examples, 160, rng)
-    for name, samples in record(watch_judging, examples, Weights(stored), rng).items():
+    recorded = record(watch_judging, examples * 2, Weights(stored), rng, tuple(PRESETS))
+    for name, samples in recorded.items():
         network = untrained(JUDGE_CUES, SHAPES + 3)
-        network = descend(network, samples, losses.judgement_loss, 3000, 0.02, rng)
+        network = descend(network, samples, losses.judgement_loss, 4000, 0.02, rng)
         stored["networks"][name] = calibrated(network, samples)
 
 

@@ -10,6 +10,7 @@ from PIL import Image
 from fitting.example import SHAPE, Example
 from fitting.hardships import (
     bent,
+    eddies,
     intruded,
     jolted,
     log_uniform,
@@ -49,8 +50,7 @@ def unknowable(examples: list[Example], count: int, rng: np.random.Generator) ->
         elif k % 4 == 1:
             example = _blank_wall(rng, noise=rng.integers(2))
         else:
-            example = _still("edges", *straight_edges(shift, rng))
-            example = saved(noisy(example, rng.choice([0, 0.5, 1, 3]), rng))
+            example = _edges(shift, rng)
         made.append(example._replace(truth=np.full((*SHAPE, 2), shift, np.float32)))
     return made
 
@@ -76,11 +76,15 @@ def _example(seed: int) -> Example:
     if seed % 36 == 11:
         return _blank_wall(rng)
     if seed >= 2 * _SCENES:
-        return _staged(rng)
+        return (
+            _staged(rng) if seed % 10 else _edges(rng.normal(0, log_uniform(0.5, 4, rng), 2), rng)
+        )
     scene = seed % _SCENES
     if seed >= _SCENES and KINDS[scene % len(KINDS)] == "particles":
         scene -= int(rng.integers(1, 4))
     example = _rendered(scene)
+    if example.kind == "particles" and seed % 8 == 3:
+        example = bent(example, eddies(rng))
     if seed >= _SCENES:
         example = _wilder(example, rng)
     if rng.random() < (0.6 if seed >= _SCENES else 0.2):
@@ -112,7 +116,7 @@ def _staged(rng: np.random.Generator) -> Example:
     moves = rng.random() < 0.55
     if moves:
         example = bent(example, similarity(min(speed, 6) if style is chequers else speed, rng))
-    for _ in range(rng.integers(0, 3) if moves else rng.integers(1, 5)):
+    for _ in range(rng.integers(0, 5) if moves else rng.integers(2, 9)):
         skin = np.full(SHAPE, rng.uniform(20, 235)) if style is plain else style(rng)
         example = intruded(example, skin, similarity(speed, rng), rng, camouflaged=True)
     return saved(noisy(example, rng.choice([0, 0.5, 1, 2, 4]), rng))
@@ -147,6 +151,13 @@ def _blank_wall(rng: np.random.Generator, noise: float = 1) -> Example:
     light = 150 - noise * rng.choice([0, 0, 10, 60]) * (rows**2 + columns**2)
     wall = _still("blank", light, light)
     return saved(noisy(wall, noise * rng.uniform(0.4, 8), rng, grain=rng.choice([0, 0, 0.5, 0.8])))
+
+
+def _edges(shift: np.ndarray, rng: np.random.Generator) -> Example:
+    """Straight edges. The truth is the slowest motion that explains them."""
+    *frames, across = straight_edges(shift, rng)
+    example = _still("edges", *frames)._replace(truth=np.full((*SHAPE, 2), across))
+    return saved(noisy(example, rng.choice([0, 0.5, 1, 3]), rng))
 
 
 def _still(kind: str, first: np.ndarray, second: np.ndarray) -> Example:

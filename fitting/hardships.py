@@ -12,16 +12,14 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from fitting.example import SHAPE, Example
-
-_PLACES = np.stack(np.indices(SHAPE, np.float32)[::-1], axis=-1)
+from fitting.example import PLACES, SHAPE, Example, outside
 
 
 def bent(example: Example, shift: np.ndarray) -> Example:
     """Add a smooth motion, by resampling the first frame."""
-    source = _PLACES + shift
+    source = PLACES + shift
     truth = np.stack([_sampled(example.truth[..., k], source, 0) for k in (0, 1)], -1) + shift
-    occluded = _sampled(example.occluded, source, 0) | _outside(source)
+    occluded = _sampled(example.occluded, source, 0) | outside(source)
     first = _sampled(example.first, source, 3)
     return example._replace(first=first, truth=truth, occluded=occluded)
 
@@ -33,15 +31,15 @@ def intruded(
     rng: np.random.Generator,
     camouflaged: bool = False,
 ) -> Example:
-    """Lay a large body that moves by `shift`, textured with `skin`, in front of the scene."""
+    """Lay a body that moves by `shift`, textured with `skin`, in front of the scene."""
     centre, radii = (
         rng.random(2) * SHAPE[::-1],
-        log_uniform(25, 220, rng) * rng.uniform(0.6, 1.5, 2),
+        log_uniform(4 if camouflaged else 25, 220, rng) * rng.uniform(0.6, 1.5, 2),
     )
-    depth = 1 - np.linalg.norm((_PLACES - centre) / radii, axis=-1)
+    depth = 1 - np.linalg.norm((PLACES - centre) / radii, axis=-1)
     depth += 0.25 * _field(radii.mean(), rng) + 0.08 * _field(radii.mean() / 4, rng)
     cover = np.clip(depth * radii.mean() + 0.5, 0, 1)
-    source = _PLACES + shift
+    source = PLACES + shift
     earlier_cover = _sampled(cover, source, 1)
     shading = rng.uniform(30, 200) + 30 * _field(radii.mean(), rng) * rng.random()
     body = shading + (skin - skin.mean()) * log_uniform(0.15, 1.2, rng)
@@ -55,12 +53,12 @@ def intruded(
         return frame * (1 - soft) + ndimage.gaussian_filter(body * cover, blur)
 
     inside = earlier_cover > 0.5
-    covered = _sampled(cover, _PLACES + example.truth, 1) > 0.5
+    covered = _sampled(cover, PLACES + example.truth, 1) > 0.5
     return example._replace(
         first=painted(example.first, _sampled(body, source, 3), earlier_cover),
         second=painted(example.second, body, cover),
         truth=np.where(inside[..., None], shift, example.truth),
-        occluded=np.where(inside, _outside(source), example.occluded | covered),
+        occluded=np.where(inside, outside(source), example.occluded | covered),
     )
 
 
@@ -74,10 +72,10 @@ def relit(example: Example, rng: np.random.Generator) -> Example:
 
 def jolted(example: Example, speed: float, rng: np.random.Generator) -> Example:
     """Change the motion before the first frame by about `speed` px a frame."""
-    earlier, shift = [], np.zeros_like(_PLACES)
+    earlier, shift = [], np.zeros_like(PLACES)
     for frame in reversed(example.earlier):
         shift = 2 * shift + swirl(speed, rng, strain=rng.uniform(0, 0.02))
-        earlier.insert(0, _sampled(frame, _PLACES + shift, 3))
+        earlier.insert(0, _sampled(frame, PLACES + shift, 3))
     return example._replace(earlier=tuple(earlier))
 
 
@@ -135,13 +133,21 @@ def similarity(speed: float, rng: np.random.Generator) -> np.ndarray:
     """A shift of about `speed` px, often of whole pixels, and sometimes a zoom and a turn."""
     shift, luck = rng.normal(0, speed * 0.7, 2), rng.random()
     grow, turn = rng.normal(0, min(speed * 0.004, 0.06), 2) * (luck < 0.35)
-    linear = (_PLACES - rng.random(2) * SHAPE[::-1]) @ np.array([[grow, turn], [-turn, grow]])
+    linear = (PLACES - rng.random(2) * SHAPE[::-1]) @ np.array([[grow, turn], [-turn, grow]])
     return np.float32(linear + (shift.round() if luck > 0.65 else shift))
+
+
+def eddies(rng: np.random.Generator) -> np.ndarray:
+    """Turbulence that is too fine to resolve fully."""
+    size = log_uniform(5, 16, rng)
+    return np.stack([_field(size, rng), _field(size, rng)], -1) * np.float32(
+        size * rng.uniform(0, 0.025)
+    )
 
 
 def swirl(speed: float, rng: np.random.Generator, strain: float = 0.003) -> np.ndarray:
     """A smooth, non-rigid motion of about `speed` px."""
-    shift = np.zeros_like(_PLACES) + np.float32(rng.normal(0, speed * 0.7, 2))
+    shift = np.zeros_like(PLACES) + np.float32(rng.normal(0, speed * 0.7, 2))
     for size in (400, 120, 30):
         slope = min(speed * rng.uniform(0, strain), rng.uniform(0.03, 0.12)) * (size / 400) ** 0.15
         shift += np.stack([_field(size, rng), _field(size, rng)], -1) * (slope * size / 2)
@@ -152,7 +158,3 @@ def _sampled(image: np.ndarray, places: np.ndarray, order: int) -> np.ndarray:
     return ndimage.map_coordinates(
         image, (places[..., 1], places[..., 0]), order=order, mode="mirror"
     )
-
-
-def _outside(places: np.ndarray) -> np.ndarray:
-    return ((places < -0.5) | (places > np.array(SHAPE[::-1]) - 0.5)).any(axis=-1)

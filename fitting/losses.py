@@ -39,10 +39,10 @@ def judgement_loss(outputs, batch):
     trace, area, distance = ellipses(outputs, batch)
     # The pinball loss for a quantile of the distance's logarithm, with its corner rounded.
     outside = jax.nn.softplus(4 * jnp.log(distance + 1e-6)) / 4
-    size = jnp.log(trace) + jnp.log(area) / 2 + outside / (1 - COVERAGE)
+    size = jnp.log(trace) + jnp.log(area) / 2 + outside / 0.12
     # A quantile is blind to rare large errors, so sigma also has to follow the mean error.
     ratio = jnp.sqrt((batch["miss"] ** 2).sum(-1) / trace + 1e-9)
-    size += 2 * jnp.log(trace) + 32 * jnp.log1p(ratio / 3)
+    size += 2 * jnp.log(trace) + 32 * jnp.log1p(ratio / 6)
     marks = optax.sigmoid_binary_cross_entropy(outputs[..., SHAPES + 1 :], batch["marks"])
     return 0.12 * size.mean() + marks.sum(-1).mean()
 
@@ -73,7 +73,7 @@ def _error(flow, sample):
 def propagated(outputs, sample):
     trust, hold = jnp.exp2(outputs[..., :1]) * sample["usable"], jnp.exp2(outputs[..., 1:2])
     right, down = (1 / (1 + jnp.exp2(outputs[..., k : k + 1])) for k in (2, 3))
-    precision = _precision(sample["shape"], ISOTROPY) * trust
+    precision, hold = _precision(sample["shape"]) * trust, hold + ISOTROPY * trust
     pull = _times(precision, sample["mean"]) + hold * sample["flow"]
     precision += hold * jnp.array([1, 0, 1])
     place = jnp.stack(jnp.indices(trust.shape[:2], jnp.float32)[::-1], -1)
@@ -105,7 +105,7 @@ def relaxed(outputs, sample):
     trust, right, down = jnp.exp2(jnp.moveaxis(outputs, -1, 0))
     right, down = right.at[:, -1].set(0), down.at[-1].set(0)
     left, up = jnp.roll(right, 1, -1), jnp.roll(down, 1, -2)
-    precision = _precision(sample["shape"], 0) * trust[..., None] * sample["usable"]
+    precision = _precision(sample["shape"]) * trust[..., None] * sample["usable"]
     pull = jnp.moveaxis(_times(precision, sample["mean"]), -1, 0)
     still = 0.1 * (left + right + up + down) + 1e-3 * trust  # damps Jacobi's chequerboard
     ties = left + right + up + down + still
@@ -125,9 +125,9 @@ def relaxed(outputs, sample):
     return jnp.moveaxis(jax.lax.scan(sweep, start, length=_JACOBI_STEPS)[0], 0, -1)
 
 
-def _precision(shape, isotropy):
+def _precision(shape):
     xx, xy = shape[..., 0], shape[..., 1]
-    return jnp.stack([xx + isotropy, xy, 1 + isotropy - xx], -1)
+    return jnp.stack([xx, xy, 1 - xx], -1)
 
 
 def _trace(matrix):

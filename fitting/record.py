@@ -10,8 +10,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import ndimage
 
-from fitting.example import SHAPE, Example
+from fitting.example import PLACES, SHAPE, Example, outside
 from sureflow.engine import grid as planes
+from sureflow.engine.fields.evidence import keep_evidence
 from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES, judge_cues
 from sureflow.engine.fields.supply import Fields
 from sureflow.engine.grid import MARGIN, Grid
@@ -36,14 +37,18 @@ _PRESET_TURNS = ("balanced", "fast", "balanced", "accurate", "balanced")
 
 
 def record(
-    watch: Watcher, examples: list[Example], weights: Weights, rng: np.random.Generator
+    watch: Watcher,
+    examples: list[Example],
+    weights: Weights,
+    rng: np.random.Generator,
+    turns: tuple[str, ...] = _PRESET_TURNS,
 ) -> dict[str, list[Sample]]:
     """Samples for each network by name, from scenes that take turns with the presets."""
     tracks = {name: Track(SHAPE, preset, 1, False, weights) for name, preset in PRESETS.items()}
     names = {id(network): name for name, network in weights.networks.items()}
     samples = defaultdict(list)
     for example in examples:
-        for network, sample in watch(example, tracks[rng.choice(_PRESET_TURNS)]):
+        for network, sample in watch(example, tracks[rng.choice(turns)]):
             samples[names[id(network)]].append(_cropped(sample, rng))
     return samples
 
@@ -89,22 +94,27 @@ def watch_fusing(example: Example, track: Track) -> Iterator[tuple[object, Sampl
 def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
     """The network of `judge`. Each node answers for one of its pixels."""
     vectors = np.empty_like(example.truth)
-    run(track.steps(as_pair(example.first, example.second), vectors), 1)
-    fields, size = Fields(track, None), track.node_size
+    evidence, keeping = keep_evidence(track)
+    run(track.steps(as_pair(example.first, example.second), vectors) + keeping, 1)
+    fields, size = Fields(track, evidence, None), track.node_size
     arguments = fields.level, fields.evidence, *fields.signs()
     cues = _cues(_judge_rows, track.nodes, JUDGE_CUES + 2 * SHAPES, *arguments)
     places = np.indices(cues.shape[:2])
     pixels = tuple(places * size + places[::-1] // 4 % size)
     steps = sum(np.abs(np.diff(example.truth, axis=k, append=np.nan)).sum(-1) > 1 for k in (0, 1))
+    covered = example.occluded & ~outside(PLACES + example.truth)
     bordering = ndimage.maximum_filter(steps > 0, 2 * size + 3)
     sample = {
         "cues": cues[..., :JUDGE_CUES],
         "shapes": cues[..., JUDGE_CUES:],
         "miss": (vectors - example.truth)[pixels] * track.nodes.step / size,
-        "marks": np.stack([example.occluded[pixels], bordering[pixels]], -1),
+        "marks": np.stack([covered[pixels], bordering[pixels]], -1),
     }
-    stride = len(cues) // _CROP[0]  # the loss has no neighbourhood, so take from the whole frame
-    yield fields.network, {name: values[::stride, ::stride] for name, values in sample.items()}
+    # The loss has no neighbourhood, so small scattered samples mix more scenes into each batch.
+    stride = len(cues) // 12
+    for start in range(0, stride, stride // 4):
+        part = np.s_[start::stride, (start * 3 + 1) % stride :: stride]
+        yield fields.network, {name: values[part] for name, values in sample.items()}
 
 
 def _target(example: Example, grid: Grid, shrink: int) -> Sample:

@@ -43,9 +43,6 @@ class CheckedFrame(NamedTuple):
     valid: Bools | None
 
 
-Frame = CheckedFrame  # the name that tracker.py imports
-
-
 def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
     """Check two frames. `mask`, NaN, infinity and masked arrays all end up in `valid`."""
     one, other = as_frame(first, "first frame", mask), as_frame(second, "second frame")

@@ -14,14 +14,16 @@ kernel, where it costs under a microsecond; a hand-off through Python costs abou
 
 from __future__ import annotations
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +85,7 @@ def run(steps: Sequence[Step], threads: int) -> None:
 
 
 def alone(crew: Crew, steps: Sequence[Step]) -> None:
-    """A step that runs others on the calling thread only, for work too small to be worth sharing."""
+    """A step that runs others on the calling thread only, for work too small to share."""
     own = crew[1]
     if own[_MEMBER] == 0:
         _wait(crew, 0)
@@ -143,6 +145,11 @@ def _wait(crew: Crew, done: int) -> None:
     add(crew[0], _DONE, done)
 
 
+@cache
+def _libc() -> ctypes.PyDLL:
+    return ctypes.PyDLL(None)
+
+
 class _Pool:
     """Idle threads, started as needed. Unlike an executor, it works until the process ends."""
 
@@ -151,15 +158,29 @@ class _Pool:
 
     def forget(self) -> None:
         self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self.size = 0
+        self.threads: list[threading.Thread] = []
+        self.cores: set[int] = set()
 
     def start(self, jobs: Sequence[Callable[[], None]]) -> None:
         with suppress(RuntimeError):  # at the system's limit on threads, fewer do the same work
-            while self.size < len(jobs):
-                threading.Thread(target=self.serve, name="sureflow", daemon=True).start()
-                self.size += 1
-        for job in jobs[: self.size]:
+            while len(self.threads) < len(jobs):
+                thread = threading.Thread(target=self.serve, name="sureflow", daemon=True)
+                thread.start()
+                self.threads, self.cores = [*self.threads, thread], set()
+        if jobs and sys.platform == "linux":
+            self.leave_callers_core()
+        for job in jobs[: len(self.threads)]:
             self.jobs.put(job)
+
+    def leave_callers_core(self) -> None:
+        """Linux often wakes a thread on the waker's own core, and moves it milliseconds later."""
+        allowed = os.sched_getaffinity(0)
+        cores = allowed - {_libc().sched_getcpu()} or allowed
+        if cores != self.cores:
+            self.cores = cores
+            for thread in self.threads:
+                with suppress(OSError):  # a sandbox may forbid it, which costs only time
+                    os.sched_setaffinity(cast(int, thread.native_id), cores)
 
     def serve(self) -> None:
         while True:

@@ -13,7 +13,7 @@ from sureflow.engine.presets import find_preset
 from sureflow.engine.tracking.follower import EngineFollower
 from sureflow.errors import InputError
 from sureflow.flow import Flow
-from sureflow.frames import Frame, FramePair, as_frame, as_mask, paired
+from sureflow.frames import CheckedFrame, FramePair, as_frame, as_mask, paired
 from sureflow.presets import PresetName
 from sureflow.threads import thread_count
 
@@ -56,7 +56,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget the frames so far, so that another clip can start."""
-        self._last: Frame | None = None
+        self._last: CheckedFrame | None = None
         self._time: float | None = None
         self._last_interval = 0.0  # that the remembered flow spans; 0 if there is none
         self._repeats = 0.0  # time for which the last frame has been shown again

@@ -50,7 +50,7 @@ def test_propagate_multiplies_the_gaussians_that_reach_a_cell(grid_of, rng, shap
     lines = np.full((2, *line_shape(*shape)), np.nan, np.float32)
     run([(propagate, grid, 1, sums, lines)], 2)
 
-    measured = (unit + ISOTROPY * np.eye(2)) * given[TRUST][..., None, None]
+    measured, hold = unit * given[TRUST][..., None, None], hold + ISOTROPY * given[TRUST]
     precision = measured + hold[..., None, None] * np.eye(2)
     pull = np.matvec(measured, given[MEAN]) + hold[..., None] * given[FLOW]
     mass, place = np.linalg.trace(precision)[..., None], np.dstack(np.indices(shape)[::-1])

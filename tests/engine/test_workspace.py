@@ -9,7 +9,7 @@ import pytest
 from numba.core import config
 
 import sureflow as sf
-from sureflow.engine.fields.supply import Fields
+from sureflow.engine.fields.supply import finish
 from sureflow.engine.grid import FLOW
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.weights import fitted_weights
@@ -31,8 +31,7 @@ def planned(preset, mask=None, threads=1):
 
 def solved(preset, mask, threads=1):
     workspace, steps, vectors = planned(preset, mask, threads)
-    run(steps, threads)
-    flow = sf.Flow.deferred(vectors, Fields(workspace, mask))
+    flow = finish(workspace, steps, vectors, mask)
     return sf.Flow(vectors, **flow.fields())
 
 

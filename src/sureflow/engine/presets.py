@@ -38,22 +38,23 @@ class Preset:
     """...and the level that the nodes, at half of their spacing, measure on."""
     sweeps: tuple[tuple[Sweep, ...], ...]
     """The particles of each sweep, from `search_level` up; the last entry serves all the rest."""
-    rounds: int
-    """Of weighing and propagating, at each level."""
+    rounds: tuple[int, ...]
+    """Of weighing and propagating, by level likewise."""
     refinements: int
     """How often the nodes measure again..."""
     relaxations: int
     """...and the rounds of relaxation that follow each time."""
 
 
-_BRIEF = (_PARENT + _ABOVE + _DESCENT,)
+_BARE = (_PARENT + _PARENTS_NEARBY[:2] + _ABOVE,)
+_BRIEF = (_BARE[0] + _DESCENT,)
 _PLAIN = (_PARENT + _PARENTS_NEARBY + _ABOVE + _DESCENT, _BELOW + _DESCENT)
 _WIDE = (_PARENT + _PARENTS_NEARBY + _ABOVE + _CHANCE + _DESCENT, _BELOW + _CHANCE + _DESCENT)
 
 PRESETS: dict[PresetName, Preset] = {
-    "fast": Preset(2, 1, (_BRIEF, _PLAIN), rounds=2, refinements=1, relaxations=2),
-    "balanced": Preset(1, 0, (_BRIEF, _PLAIN, _WIDE), rounds=2, refinements=1, relaxations=3),
-    "accurate": Preset(0, 0, (_PLAIN, _WIDE, _WIDE * 2), rounds=4, refinements=3, relaxations=5),
+    "fast": Preset(2, 1, (_BARE, _BRIEF), (2, 1), refinements=1, relaxations=2),
+    "balanced": Preset(1, 0, (_BARE, _PLAIN, _WIDE), (2, 2, 1), refinements=1, relaxations=3),
+    "accurate": Preset(0, 0, (_PLAIN, _WIDE, _WIDE * 2), (3,), refinements=4, relaxations=5),
 }
 
 

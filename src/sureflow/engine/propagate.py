@@ -29,7 +29,7 @@ from sureflow.jit import inline, kernel
 from sureflow.simd import LANES, Lanes, join, load, store
 from sureflow.threads import Crew, band_rows, bands_of, member
 
-ISOTROPY = 0.01  # share of a measurement's precision that also holds along an edge
+ISOTROPY = 0.01  # of a measurement's trust holds the flow so far, where an edge would let it slide
 _BAND = 8  # rows of cells
 
 
@@ -60,10 +60,10 @@ def _information(cells: Floats, y: int, x: int) -> Lanes:
     """A group's measurements and flow so far as one Gaussian in information form, and its place."""
     u, v = load_vector(cells, y, FLOW, x)
     mean_u, mean_v = load_vector(cells, y, MEAN, x)
-    trust, hold = load(cells, (y, TRUST, x)), load(cells, (y, HOLD, x))
+    trust = load(cells, (y, TRUST, x))
+    hold = load(cells, (y, HOLD, x)) + ISOTROPY * trust
     shape_xx, shape_xy = load_vector(cells, y, SHAPE, x)
-    xx, yy = (shape_xx + ISOTROPY) * trust, ((1 + ISOTROPY) - shape_xx) * trust
-    xy = shape_xy * trust
+    xx, xy, yy = shape_xx * trust, shape_xy * trust, (1 - shape_xx) * trust
     pull_u, pull_v = xx * mean_u + xy * mean_v + hold * u, xy * mean_u + yy * mean_v + hold * v
     mass = xx + yy + 2 * hold
     return join(xx + hold, xy, yy + hold, pull_u, pull_v, mass * column_numbers(x), mass * y, trust)

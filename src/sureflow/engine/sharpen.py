@@ -30,14 +30,14 @@ from sureflow.threads import Crew, band_rows, bands_of
 
 _BAND = 8  # rows of nodes
 # Where the candidates lie, in nodes to the right and down.
-_SIDES = ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2), (-4, -4), (4, 4), (4, -4), (-4, 4))
+_SIDES = ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2))
 
 
 class SharpenWeights(NamedTuple):
     """The cheapest candidate wins. A unit of cost is a doubling of the sum of differences."""
 
     jump: float
-    """Difference in px among the cells nearby above which there may be a boundary."""
+    """Bend in px in the flow of the cells nearby above which there may be a boundary."""
     floor: float
     """Added to each sum of differences, so that noise decides nothing."""
     hidden: float
@@ -64,8 +64,8 @@ def sharpen(crew: Crew, level: Level, parent: Grid, grid: Grid, weights: Sharpen
             for x in groups(grid.columns):
                 u = interpolated(cells, y, FLOW, x) * scale
                 v = interpolated(cells, y, FLOW + 1, x) * scale
-                spread = _spread(cells, y, FLOW, x) + _spread(cells, y, FLOW + 1, x)
-                near = spread * scale > weights.jump
+                bend = _bend(cells, y, FLOW, x) + _bend(cells, y, FLOW + 1, x)
+                near = bend * scale > weights.jump
                 if anywhere(near):
                     side_u, side_v = _choose(level, cells, scale, grid, y, x, u, v, weights)
                     u, v = where(near, side_u, u), where(near, side_v, v)
@@ -74,9 +74,12 @@ def sharpen(crew: Crew, level: Level, parent: Grid, grid: Grid, weights: Sharpen
 
 
 @inline
-def _spread(cells: Floats, y: int, plane: int, x: int) -> Lanes:
-    across = repeated(cells, y, plane, x + 2) - repeated(cells, y, plane, x - 2)
-    return abs(across) + abs(repeated(cells, y + 2, plane, x) - repeated(cells, y - 2, plane, x))
+def _bend(cells: Floats, y: int, plane: int, x: int) -> Lanes:
+    """Second differences, which a slant or a zoom does not have."""
+    twice = 2 * repeated(cells, y, plane, x)
+    across = repeated(cells, y, plane, x + 2) + repeated(cells, y, plane, x - 2) - twice
+    along = repeated(cells, y + 2, plane, x) + repeated(cells, y - 2, plane, x) - twice
+    return abs(across) + abs(along)
 
 
 @inline

@@ -25,7 +25,8 @@ from sureflow.simd import (
 )
 from sureflow.threads import Crew, band_rows, bands_of
 
-JUMP = 1.0  # px: the least step in the flow that counts as a boundary
+# A boundary is a step of at least this many of the level's px, and this share of the speed.
+_LEAST_STEP, _LEAST_SHARE = 1.0, 0.08
 _GREY_SPREAD = 12.0  # grey levels between a pixel and a node at which the node's vote is halved
 _BAND = 8  # rows of nodes
 
@@ -60,16 +61,18 @@ def snap(crew: Crew, finest: Level, grid: Grid, size: int, out: Floats) -> None:
     for band in bands_of(crew, max(rows, 0), _BAND):
         for y in band_rows(band, rows, _BAND):
             for x in groups(columns):
+                u, v = load_vector(nodes, y, FLOW, x)
+                least = maximum((abs(u) + abs(v)) * _LEAST_SHARE, _LEAST_STEP)
                 du, dv = difference(nodes, y, x, ONE, ONE)
                 rise_u, rise_v = difference(nodes, y, x + 1, -ONE, ONE)
-                if not anywhere((abs(du) + abs(dv) + abs(rise_u) + abs(rise_v)) * scale > JUMP):
+                if not anywhere(abs(du) + abs(dv) + abs(rise_u) + abs(rise_v) > 2 * least):
                     continue
                 steps = full(0, np.float32)
                 for k in range(2):
                     steps = maximum(steps, step_between(nodes, y + k, x, ONE, ZERO))
                     steps = maximum(steps, step_between(nodes, y, x + k, ZERO, ONE))
                 for lane in range(min(LANES, MARGIN + columns - x)):
-                    if steps[lane] * scale > JUMP:
+                    if steps[lane] > least[lane]:
                         _snap_square(finest, nodes, y, x + lane, size, scale, out)
 
 

@@ -6,13 +6,12 @@ import threading
 
 import numpy as np
 
-from sureflow.engine.fields.supply import Fields
+from sureflow.engine.fields.supply import finish
 from sureflow.engine.presets import Preset
 from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
-from sureflow.threads import run
 
 # Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
 _KEPT = 2
@@ -26,8 +25,7 @@ def solve(pair: FramePair, preset: Preset, threads: int) -> Flow:
     idle = vars(_idle).setdefault("workspaces", {})
     workspace = idle.pop(key, None) or Workspace(*key, fitted_weights())
     vectors = np.empty((*pair.shape, 2), np.float32)
-    run(workspace.steps(pair, vectors), threads)
-    flow = Flow.deferred(vectors, Fields(workspace, pair.valid))
+    flow = finish(workspace, workspace.steps(pair, vectors), vectors, pair.valid)
     if vectors.size <= 2 * _KEPT_PIXELS:
         idle[key] = workspace
         if len(idle) > _KEPT:

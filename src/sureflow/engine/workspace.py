@@ -122,7 +122,8 @@ class Workspace:
         sums = aligned(sums_shape(sides, rows, grid.columns))
         lines = aligned((self.threads, *line_shape(rows, grid.columns)))
         cues = aligned((self.threads, CELL_CUES, grid.planes.shape[3]))
-        sweeps = preset.sweeps[min(k - self.search_level, len(preset.sweeps) - 1)]
+        above = k - self.search_level
+        sweeps, rounds = preset.sweeps[: above + 1][-1], preset.rounds[: above + 1][-1]
 
         yield inherit, self.grids[k + 1], grid
         for sweep, particles in enumerate(TOP_SWEEPS if level is self.levels[-1] else sweeps):
@@ -130,7 +131,7 @@ class Workspace:
             yield search, level, features, grid, table, sweep, SearchWeights(**constants["search"])
         yield measure, level, grid, sides, MATCH, MeasureWeights(**constants["measure_cells"])
         yield cluster, level, features, grid, sides
-        for turn in range(preset.rounds):
+        for turn in range(rounds):
             network = networks["later_rounds" if turn else "first_round"]
             yield weigh, level, features, grid, sides, cues, network
             yield from self._discount(k, grid, sides)

@@ -158,7 +158,7 @@ def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:
 
 @kernel
 def _scan_neighbours(rows: NDArray[Any], channels: int) -> tuple[float, float]:
-    """Every fourth row of (H, W * channels) with the next. With four channels, a lane keeps its own."""
+    """Every fourth row of (H, W * channels) with the next. In RGBA, a lane keeps to one channel."""
     last = rows.shape[1] - channels - _RUN
     upper, lower = load(rows, (0, 0), _RUN), load(rows, (1, channels), _RUN)
     least, greatest = maximum(upper, lower), minimum(upper, lower)

@@ -5,16 +5,19 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sureflow.engine import grid as planes
 from sureflow.engine.cues import log_across, log_length, patch_cues
 from sureflow.engine.grid import (
     ENERGY,
     FLOW,
     MARGIN,
+    MASS,
+    MATCH,
     MEAN,
     RESIDUAL,
     SHAPE,
+    SUPPORT,
     TRUST,
     Grid,
     column_numbers,
@@ -28,15 +31,18 @@ from sureflow.engine.grid import (
     seal,
 )
 from sureflow.engine.snap import difference
+from sureflow.engine.workspace import Workspace
 from sureflow.flow import Floats
+from sureflow.imaging.level import Bytes
 from sureflow.jit import ONE, ZERO, inline, kernel, variable
-from sureflow.simd import Lanes, load, store
+from sureflow.simd import LANES, Lanes, load, store
 from sureflow.simd.rough import rough_log2
-from sureflow.threads import Crew, band_rows, bands, bands_of
+from sureflow.threads import Crew, Step, band_rows, bands, bands_of
 
-# What is kept of the finest cells: forwards, then the backward match.
-_FORWARD = [planes.MEAN, planes.MEAN + 1, planes.TRUST, planes.MASS, planes.SUPPORT]
-_BACKWARD = [planes.MATCH, planes.MATCH + 1]
+# What is kept of the nodes, and of the finest cells forwards and backwards.
+_NODE_PLANES = np.arange(TRUST + 1)
+_FORWARD = np.array([MEAN, MEAN + 1, TRUST, MASS, SUPPORT])
+_BACKWARD = np.array([MATCH, MATCH + 1])
 CELL_MEAN, CELL_TRUST, CELL_MASS, CELL_SUPPORT = (variable(k) for k in (0, 2, 3, 4))
 
 # The planes of signs. The first few are also averaged over the whole frame.
@@ -56,15 +62,37 @@ class Evidence(NamedTuple):
     nodes: Grid
     cells: Floats
     backward: Grid
+    image: Bytes
+    """The first frame, with its border."""
 
 
-def keep_evidence(nodes: Grid, cells: Grid) -> Evidence:
-    """Copy what the fields will need."""
-    return Evidence(
-        nodes._replace(planes=nodes.planes[:, :, : TRUST + 1].copy()),
-        cells.planes[0].take(_FORWARD, axis=1),
-        cells._replace(planes=cells.planes[1:].take(_BACKWARD, axis=2)),
+def keep_evidence(workspace: Workspace) -> tuple[Evidence, list[Step]]:
+    """Room for what the fields will need, and the steps that copy it there after a run."""
+    nodes, cells = workspace.nodes, workspace.grids[workspace.search_level]
+    image = workspace.levels[0].pixels[0]
+    wanted = (
+        (nodes.planes[0], _NODE_PLANES),
+        (cells.planes[0], _FORWARD),
+        (cells.planes[1], _BACKWARD),
+        (image.view(np.float32)[:, None], _NODE_PLANES[:1]),
     )
+    kept = [np.empty((len(rows), len(which), rows.shape[2]), np.float32) for rows, which in wanted]
+    evidence = Evidence(
+        Grid(kept[0][None], nodes.columns, nodes.step),
+        kept[1],
+        Grid(kept[2][None], cells.columns, cells.step),
+        kept[3][:, 0].view(np.uint8),
+    )
+    return evidence, [(_copy, *each, copy) for each, copy in zip(wanted, kept, strict=True)]
+
+
+@kernel
+def _copy(crew: Crew, source: Floats, which: NDArray[np.int64], target: Floats) -> None:
+    for band in bands_of(crew, len(source), _BAND):
+        for y in band_rows(band, len(source), _BAND):
+            for k in range(len(which)):
+                for x in range(0, source.shape[2], LANES):
+                    store(target, (y, k, x), load(source, (y, which[k], x)))
 
 
 def frame_averages(signs: Floats) -> Floats:
@@ -97,7 +125,7 @@ def read_signs(crew: Crew, evidence: Evidence, signs: Floats, arrivals: Floats) 
 def _signs(
     evidence: Evidence, signs: Floats, arrivals: Floats, y: int, x: int
 ) -> tuple[Lanes, ...]:
-    grid, cells, backward = evidence
+    grid, cells, backward, _ = evidence
     nodes, scale = grid.planes[0], grid.step / 2  # the nodes' pixels in one of the cells'
     u, v = load_vector(nodes, y, FLOW, x)
     mean_u, mean_v = load_vector(nodes, y, MEAN, x)

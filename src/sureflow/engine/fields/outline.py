@@ -5,16 +5,26 @@ from __future__ import annotations
 import numpy as np
 
 from sureflow.engine.fields.judge import BORDERING
-from sureflow.engine.grid import GREY, MARGIN, USABLE, Grid, groups, row_within
+from sureflow.engine.grid import (
+    GREY,
+    MARGIN,
+    USABLE,
+    Grid,
+    column_numbers,
+    groups,
+    ring_mean,
+    row_within,
+)
 from sureflow.engine.snap import difference, step_between, vote
 from sureflow.flow import Bools, Floats
-from sureflow.imaging.level import Bytes
+from sureflow.imaging.level import BORDER, Bytes
 from sureflow.jit import inline, kernel
 from sureflow.simd import LANES, Lanes, anywhere, full, load, maximum, store, where
 from sureflow.threads import Crew, band_rows, bands, bands_of
 
-_LEAST_STEP = 0.5  # px between two nodes; a step of 1 px may be shared by two gaps
-_LEAST_ODDS = -1.0
+# Steps between two nodes, in their level's px, and the log-odds of a boundary that each needs.
+_LEAST_STEP, _LEAST_ODDS = 0.5, -1.0  # a step of 1 px may be shared by two gaps
+_PLAIN_STEP, _PLAIN_ODDS = 1.5, -3.5
 _NONE = -1.0
 _BAND = 8  # rows of nodes
 
@@ -30,9 +40,7 @@ def outline(
             for down in range(2):
                 store(crossings, (y, down, 0), full(_NONE, np.float32))
                 for x in groups(grid.columns):
-                    found = _crossed(
-                        nodes, verdict.planes[0], y, x, 1 - down, down, size / grid.step
-                    )
+                    found = _crossed(grid, verdict.planes[0], y, x, 1 - down, down)
                     store(crossings, (y, down, x), where(found, full(0, np.float32), _NONE))
                     if anywhere(found):
                         for at in range(x, min(x + LANES, MARGIN + grid.columns)):
@@ -46,17 +54,20 @@ def outline(
 
 
 @inline
-def _crossed(
-    nodes: Floats, verdict: Floats, y: int, x: int, right: int, down: int, scale: float
-) -> Lanes:
+def _crossed(grid: Grid, verdict: Floats, y: int, x: int, right: int, down: int) -> Lanes:
     """Whether the gap to the next node holds a step, and a larger one than the gaps beside it."""
+    nodes = grid.planes[0]
     before = _length(nodes, y - down, x - right, right, down)
     own, after = _length(nodes, y, x, right, down), _length(nodes, y + down, x + right, right, down)
-    beyond = row_within(nodes, y + down)
+    step, beyond = step_between(nodes, y, x, right, down), row_within(nodes, y + down)
     odds = maximum(load(verdict, (y, BORDERING, x)), load(verdict, (beyond, BORDERING, x + right)))
-    steep = step_between(nodes, y, x, right, down) * scale > _LEAST_STEP
-    seen = load(nodes, (y, USABLE, x)) + load(nodes, (beyond, USABLE, x + right)) > 1.5
-    return steep & seen & (own > before) & (own >= after) & (odds > _LEAST_ODDS)
+    likely = (step > _LEAST_STEP) & (odds > _LEAST_ODDS)
+    plain = (step > _PLAIN_STEP) & (odds > _PLAIN_ODDS)
+    # Next to the frame's edge, and to what leaves it, the flow is a guess.
+    columns, rim = column_numbers(x), 8 // grid.step
+    inside = (columns >= rim) & (columns < grid.columns - rim - right)
+    seen = ring_mean(nodes, y, USABLE, x, rim) * (1 if rim <= y < len(nodes) - rim - down else 0)
+    return (likely | plain) & (own > before) & (own >= after) & inside & (seen > 0.9)
 
 
 @inline
@@ -69,10 +80,10 @@ def _length(nodes: Floats, y: int, x: int, right: int, down: int) -> Lanes:
 def _place(image: Bytes, nodes: Floats, y: int, x: int, down: int, size: int) -> int:
     """How many pixels of the gap side with this node, by the vote that `snap` holds."""
     grey, next_grey = nodes[y, GREY, x], nodes[row_within(nodes, y + down), GREY, x + 1 - down]
-    top, left, count = y * size + size // 2, (x - MARGIN) * size + size // 2, 0
+    top, left = BORDER + y * size + size // 2, BORDER + (x - MARGIN) * size + size // 2
+    count = 0
     for k in range(size):
-        row = min(top + k * down, image.shape[0] - 1)
-        pixel = np.float32(image[row, min(left + k * (1 - down), image.shape[1] - 1)])
+        pixel = np.float32(image[top + k * down, left + k * (1 - down)])
         count += vote(pixel - grey) * (size - k - 0.5) > vote(pixel - next_grey) * (k + 0.5)
     return count
 

@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from sureflow.cached import cached
 from sureflow.engine.cuts import spans_cut
 from sureflow.engine.expand import expansion
-from sureflow.engine.fields.evidence import SIGN_PLANES, frame_averages, keep_evidence, read_signs
+from sureflow.engine.fields.evidence import (
+    SIGN_PLANES,
+    Evidence,
+    frame_averages,
+    keep_evidence,
+    read_signs,
+)
 from sureflow.engine.fields.judge import (
     COVARIANCE,
     HIDDEN,
@@ -23,21 +29,27 @@ from sureflow.engine.fields.judge import (
 from sureflow.engine.fields.outline import outline
 from sureflow.engine.grid import FLOW, MARGIN, Grid, new_grid
 from sureflow.engine.workspace import Workspace
-from sureflow.flow import Bools, Floats
+from sureflow.flow import Bools, Floats, Flow
 from sureflow.imaging.level import aligned
-from sureflow.threads import run
+from sureflow.threads import Step, run
 
 _UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
 _HIDDEN_ODDS = -0.9  # a little below even, which misses fewer than it adds
 
 
+def finish(workspace: Workspace, steps: list[Step], vectors: Floats, valid: Bools | None) -> Flow:
+    """Run the steps that fill `vectors`, and keep what the other fields need."""
+    evidence, keeping = keep_evidence(workspace)
+    run(steps + keeping, workspace.threads)
+    return Flow.deferred(vectors, Fields(workspace, evidence, valid))
+
+
 class Fields:
     """Answers `Flow.deferred` for the pair that a workspace has just solved."""
 
-    def __init__(self, workspace: Workspace, valid: Bools | None) -> None:
-        self.valid, self.cut = valid, spans_cut(workspace)
-        self.evidence = keep_evidence(workspace.nodes, workspace.grids[workspace.search_level])
-        self.image = workspace.levels[0].frames[0].copy()
+    def __init__(self, workspace: Workspace, evidence: Evidence, valid: Bools | None) -> None:
+        self.evidence, self.valid, self.cut = evidence, valid, spans_cut(workspace)
+        self.shape = workspace.levels[0].height, workspace.levels[0].width
         # Only the level's size is needed.
         level = workspace.levels[workspace.detail_level]
         self.level = level._replace(pixels=np.empty((0, 0, 0), np.uint8))
@@ -57,10 +69,10 @@ class Fields:
         return self._where_unknown(self._expanded(TRACE, self.scale**2, ()), self._unknown_variance)
 
     def boundaries(self) -> Bools:
-        nodes, marked = self.evidence.nodes, np.zeros(self.image.shape, bool)
+        nodes, marked = self.evidence.nodes, np.zeros(self.shape, bool)
         crossings = aligned((nodes.planes.shape[1], 2, nodes.planes.shape[3]))
         run(
-            [(outline, self.image, nodes, self._verdict, self.size, crossings, marked)],
+            [(outline, self.evidence.image, nodes, self._verdict, self.size, crossings, marked)],
             self.threads,
         )
         return self._where_unknown(marked, False)
@@ -90,7 +102,7 @@ class Fields:
 
     @property
     def _unknown_variance(self) -> float:
-        return max(_UNKNOWN * float(np.hypot(*self.image.shape)), 10.0) ** 2
+        return max(_UNKNOWN * float(np.hypot(*self.shape)), 10.0) ** 2
 
     def _where_unknown(self, field: NDArray[Any], value: ArrayLike) -> NDArray[Any]:
         """Overwrite the pixels that were masked, or all of them at a scene cut."""
@@ -101,7 +113,7 @@ class Fields:
         return field
 
     def _expanded(self, first: int, scale: float, axes: tuple[int, ...]) -> Floats:
-        out = np.empty(self.image.shape + axes, np.float32)
+        out = np.empty(self.shape + axes, np.float32)
         run([expansion(self._verdict, self.size, first, scale, out, self.threads)], self.threads)
         return out
 

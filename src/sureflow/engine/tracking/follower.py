@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from sureflow.engine.fields.supply import Fields
+from sureflow.engine.fields.supply import finish
 from sureflow.engine.presets import Preset
 from sureflow.engine.solve import solve
 from sureflow.engine.tracking.track import Track
 from sureflow.engine.weights import fitted_weights
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
-from sureflow.threads import run
 
 
 class EngineFollower:
@@ -31,8 +30,7 @@ class EngineFollower:
         if track is None or (track.coverage is not None) != masked:
             track, pace = Track(pair.shape, self._preset, threads, masked, fitted_weights()), None
         vectors = np.empty((*pair.shape, 2), np.float32)
-        run(track.next_steps(pair, vectors, pace), track.threads)
-        flow = Flow.deferred(vectors, Fields(track, pair.valid))
+        flow = finish(track, track.next_steps(pair, vectors, pace), vectors, pair.valid)
         self._track = track
         return flow
 
