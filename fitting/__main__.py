@@ -66,7 +66,7 @@ def fit_fields(stored: dict, pairs: list[Example], rng: np.random.Generator) -> 
     """The networks for covariance, occlusion and boundaries."""
     exact, unknown = ("particles", "staged"), ("blank", "edges")
     examples = [e if e.kind in exact else slipped(e, rng) for e in pairs if e.kind not in unknown]
-    examples += unknowable(examples, 160, rng)
+    examples += unknowable(examples, 210, rng)
     recorded = record(watch_judging, examples * 2, Weights(stored), rng, tuple(PRESETS))
     for name, samples in recorded.items():
         network = untrained(JUDGE_CUES, SHAPES + 3)

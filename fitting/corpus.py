@@ -40,14 +40,18 @@ def clips(seeds: range) -> list[Example]:
 
 
 def unknowable(examples: list[Example], count: int, rng: np.random.Generator) -> list[Example]:
-    """Pairs whose motion cannot be seen, wholly or in one direction, and scene cuts."""
+    """Pairs whose motion cannot be seen, wholly, in one direction or away from a few figures, and scene cuts."""
     made = []
     for k in range(count):
-        shift = rng.normal(0, log_uniform(0.5, 8, rng), 2)
-        if k % 4 == 0:
+        shift = rng.normal(0, log_uniform(0.5, 6, rng), 2)
+        if k % 6 == 0:
             one, other = (examples[at] for at in rng.choice(len(examples), 2, replace=False))
             example, shift = one._replace(second=other.first), rng.normal(0, 60, 2)
-        elif k % 4 == 1:
+        elif k % 6 == 2:
+            figures = plain(rng)
+            example = bent(_still("figures", figures, figures), np.full((*SHAPE, 2), shift))
+            example = saved(noisy(example, rng.choice([0, 0.5, 1, 3]), rng))
+        elif k % 6 == 1:
             example = _blank_wall(rng, noise=rng.integers(2))
         else:
             example = _edges(shift, rng)

@@ -13,7 +13,7 @@ from sureflow.engine.fields.judge import LEAST_VARIANCE, SHAPES
 from sureflow.engine.propagate import ISOTROPY
 from sureflow.metrics import ellipse_radius
 
-COVERAGE = 0.92  # above 0.9, as footage is harder than the scenes that the ellipses are fitted to
+COVERAGE = 0.93  # above 0.9, as footage is harder than the scenes that the ellipses are fitted to
 _JACOBI_STEPS = 12  # about what the kernel's over-relaxed sweeps achieve
 
 

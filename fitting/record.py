@@ -115,6 +115,11 @@ def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Samp
     for start in range(0, stride, stride // 4):
         part = np.s_[start::stride, (start * 3 + 1) % stride :: stride]
         yield fields.network, {name: values[part] for name, values in sample.items()}
+    if example.kind in ("edges", "figures"):  # or their few telling nodes would count for nothing
+        order = np.argsort(track.nodes.read(planes.ENERGY), axis=None)[::-1]
+        for start in range(2):
+            part = np.unravel_index(order[start::2][: 12 * 24].reshape(12, 24), cues.shape[:2])
+            yield fields.network, {name: values[part] for name, values in sample.items()}
 
 
 def _target(example: Example, grid: Grid, shrink: int) -> Sample:

@@ -41,7 +41,7 @@ Step: TypeAlias = tuple[Any, ...]
 _DONE, _APART = 0, 16  # counters lie far enough apart to share no cache line
 _MEMBER, _PHASE_START = 0, 1  # own
 _ABANDONED = 1 << 62
-_SPINS = 2000  # about a microsecond of waiting before the core is offered to others
+_SPINS = 1_000_000  # a third of a millisecond of waiting before the core is offered to others
 _PIXELS_PER_THREAD = 20_000  # with less to do, a thread costs more to wake than it saves
 
 

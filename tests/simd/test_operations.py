@@ -209,6 +209,17 @@ def test_gathers(function, source, target):
 
 
 @kernel
+def adding_at(given, offsets, out):
+    simd.add_at(out, load(offsets, (0,)), load(given, (0,)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_add_at_counts_repeated_offsets(dtype):
+    offsets = np.int32([0, 22, 3, 3, 3, 17, 0, 9])
+    assert_twins_agree(adding_at, np.arange(1, 9, dtype=dtype), offsets, out=np.ones((3, 8), dtype))
+
+
+@kernel
 def differencing(image, offsets, out):
     ours, theirs, stride = load(offsets, (0, 0)), load(offsets, (1, 0)), image.shape[1]
     store(out, (0, 0), simd.patch_differences(image, ours, theirs, stride, 4, 4))

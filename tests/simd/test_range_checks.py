@@ -26,6 +26,7 @@ ACCESSES = {
     "store_clipped": (lambda a, k: simd.store_clipped(a, (5, k), zeros()), 19),
     "gather": (lambda a, k: simd.gather(a, (0, 0), at(k))[0], 119),
     "gather_words": (lambda a, k: simd.gather_words(a, (0, 0), at(k))[0], 112),
+    "add_at": (lambda a, k: simd.add_at(a, at(k), zeros()), 119),
     "our patch": (lambda a, k: simd.patch_differences(a, at(k), at(0), 20, 4, 4)[0], 56),
     "their patch": (lambda a, k: simd.patch_differences(a, at(0), at(k), 20, 4, 16)[0], 44),
     "a lane": (lambda a, k: zeros()[k], 7),

@@ -48,13 +48,12 @@ class Preset:
 
 _BARE = (_PARENT + _PARENTS_NEARBY[:2] + _ABOVE,)
 _BRIEF = (_BARE[0] + _DESCENT,)
-_PLAIN = (_PARENT + _PARENTS_NEARBY + _ABOVE + _DESCENT, _BELOW + _DESCENT)
 _WIDE = (_PARENT + _PARENTS_NEARBY + _ABOVE + _CHANCE + _DESCENT, _BELOW + _CHANCE + _DESCENT)
 
 PRESETS: dict[PresetName, Preset] = {
     "fast": Preset(2, 1, (_BARE, _BRIEF), (2, 1), refinements=1, relaxations=2),
-    "balanced": Preset(1, 0, (_BARE, _PLAIN, _WIDE), (2, 2, 1), refinements=1, relaxations=3),
-    "accurate": Preset(0, 0, (_PLAIN, _WIDE, _WIDE * 2), (3,), refinements=4, relaxations=5),
+    "balanced": Preset(1, 0, (_BARE, _BRIEF, _WIDE), (2, 1), refinements=1, relaxations=3),
+    "accurate": Preset(0, 0, (_WIDE, _WIDE * 2, _WIDE * 3), (2,), refinements=4, relaxations=5),
 }
 
 

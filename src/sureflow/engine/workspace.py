@@ -32,7 +32,7 @@ from sureflow.imaging.tone import Tone, choose_tones
 from sureflow.threads import Step, alone
 
 _CELL = 4  # px
-_LEAST_SHARED = 20_000  # px: a smaller level is solved sooner by one thread than by several
+_LEAST_SHARED = 4_000  # px: a smaller level is solved sooner by one thread than by several
 _TOP_SIDE = 48  # px: the coarsest level is no longer than this, so its search can try everything
 
 

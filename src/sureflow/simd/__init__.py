@@ -12,6 +12,7 @@ import sureflow.simd.lowering  # noqa: F401
 from sureflow.simd.operations import (
     LANES,
     Lanes,
+    add_at,
     anywhere,
     cast,
     clamp,
@@ -39,6 +40,7 @@ from sureflow.simd.operations import (
 __all__ = [
     "LANES",
     "Lanes",
+    "add_at",
     "anywhere",
     "cast",
     "clamp",

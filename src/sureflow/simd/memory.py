@@ -125,6 +125,17 @@ def _gather(emit: Emitter, array: Typed, index: Typed, offsets: Typed) -> Any:
     return emit.build([emit.builder.bitcast(run, lane) for run in runs])
 
 
+@lowers(operations.add_at, lambda array, offsets, lanes: _stored_type(array, None, lanes))
+def _add_at(emit: Emitter, array: Typed, offsets: Typed, lanes: Typed) -> Any:
+    place, builder = _Place(emit, array), emit.builder
+    add = builder.fadd if isinstance(lanes.type.dtype, types.Float) else builder.add
+    for lane, offset in enumerate(_offsets(emit, offsets)):
+        pointer = place.pointer(offset, 1)
+        amount = builder.extract_element(lanes.value, cgutils.int32_t(lane))
+        builder.store(add(builder.load(pointer, typ=place.element), amount), pointer)
+    return emit.context.get_dummy_value()
+
+
 @lowers(operations.patch_differences, lambda array, ours, *_: LanesType(types.int32, ours.count))
 def _patch_differences(
     emit: Emitter, array: Typed, ours: Typed, theirs: Typed, stride: Typed, *size: Typed

@@ -49,6 +49,11 @@ def gather_words(array: Array, index: Index, offsets: Lanes) -> Lanes:
     return gather(array, index, offsets[:, None] + np.arange(8)).view("<u8").ravel()
 
 
+def add_at(array: Array, offsets: Lanes, lanes: Lanes) -> None:
+    """Add each lane to the element at its offset in memory, in turn, so that offsets may repeat."""
+    np.add.at(array.reshape(-1), offsets, lanes)
+
+
 def patch_differences(
     array: Array, ours: Lanes, theirs: Lanes, stride: int, rows: int, width: int
 ) -> Lanes:

@@ -27,7 +27,6 @@ from sureflow.engine.grid import (
     load_vector,
     nearest,
     repeated,
-    row_within,
     seal,
 )
 from sureflow.engine.snap import difference
@@ -35,7 +34,7 @@ from sureflow.engine.workspace import Workspace
 from sureflow.flow import Floats
 from sureflow.imaging.level import Bytes
 from sureflow.jit import ONE, ZERO, inline, kernel, variable
-from sureflow.simd import LANES, Lanes, load, store
+from sureflow.simd import LANES, Lanes, add_at, cast, clamp, full, load, rint, store, where
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, Step, band_rows, bands, bands_of
 
@@ -97,7 +96,7 @@ def _copy(crew: Crew, source: Floats, which: NDArray[np.int64], target: Floats) 
 
 def frame_averages(signs: Floats) -> Floats:
     """The first signs over the whole frame, and its strongest and weakest texture by direction."""
-    means = signs[::2, : STRUCTURE + 3].mean(axis=(0, 2))
+    means = signs[::3, : STRUCTURE + 3].mean(axis=(0, 2))
     xx, xy, yy = means[STRUCTURE:]
     texture = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) * np.array([1, -1], np.float32)
     return np.concatenate([means[:WIDE_SIGNS], np.log2(np.maximum(texture, 0.01))])
@@ -151,8 +150,7 @@ def _signs(
         log_length(abs(right_u) + abs(down_u), abs(right_v) + abs(down_v)),
         rough_log2(load(nodes, (y, TRUST, x)) + 1e-3),
         rough_log2(crowd + 0.1)
-        + 0.3
-        * rough_log2((rivals + 0.02) / (own_energy / (own_energy + 8 * own_residual + 0.1) + 0.02)),
+        + 0.3 * rough_log2((rivals + 0.02) / (_quality(nodes, y, x) + 0.02)),
         rough_log2(interpolated(arrivals, y, ZERO, x) + 0.1),
         xx * strength,
         xy * strength,
@@ -162,14 +160,19 @@ def _signs(
 
 @inline
 def _land_nodes(grid: Grid, signs: Floats) -> None:
-    nodes, per_step = grid.planes[0], np.float32(1 / grid.step)
+    nodes = grid.planes[0]
     for y in range(len(nodes)):
-        for x in range(MARGIN, MARGIN + grid.columns):
-            energy = nodes[y, ENERGY, x]
-            quality = energy / (energy + np.float32(8) * nodes[y, RESIDUAL, x] + np.float32(0.1))
-            column, row = x + nodes[y, FLOW, x] * per_step, y + nodes[y, FLOW + 1, x] * per_step
-            _land(signs, _CROWD, grid.columns, column, row, np.float32(1))
-            _land(signs, _RIVALS, grid.columns, column, row, quality)
+        for x in groups(grid.columns):
+            u, v = load_vector(nodes, y, FLOW, x)
+            _land(signs, _CROWD, grid, y, x, u, v, full(1, np.float32))
+            _land(signs, _RIVALS, grid, y, x, u, v, _quality(nodes, y, x))
+
+
+@inline
+def _quality(nodes: Floats, y: int, x: int) -> Lanes:
+    """How well a group's patches match, from 0 to 1."""
+    energy = load(nodes, (y, ENERGY, x))
+    return energy / (energy + 8 * load(nodes, (y, RESIDUAL, x)) + 0.1)
 
 
 @inline
@@ -177,19 +180,31 @@ def _land_backward_cells(backward: Grid, arrivals: Floats) -> None:
     """What no cell of the second frame leads back to is hidden in it."""
     cells = backward.planes[0]
     for y in range(len(cells)):
-        for x in range(MARGIN, MARGIN + backward.columns):
-            column, row = x + cells[y, 0, x] / backward.step, y + cells[y, 1, x] / backward.step
-            _land(arrivals, ZERO, backward.columns, column, row, np.float32(1))
+        for x in groups(backward.columns):
+            u, v = load_vector(cells, y, ZERO, x)
+            _land(arrivals, ZERO, backward, y, x, u, v, full(1, np.float32))
     for y in range(len(cells)):
         seal(arrivals, y, ZERO, ZERO, backward.columns)
 
 
 @inline
-def _land(cells: Floats, plane: int, columns: int, x: float, y: float, amount: np.float32) -> None:
-    """Share `amount` among the four cells around a point, if that is in the frame."""
-    if MARGIN - 1 < x < MARGIN + columns and -1 < y < len(cells):
-        left, top = int(x), int(y + 1) - 1
-        for down in range(2):
-            row, share = row_within(cells, top + down), amount * (1 - abs(y - top - down))
-            cells[row, plane, left] += share * (left + 1 - x)
-            cells[row, plane, left + 1] += share * (x - left)
+def _land(
+    cells: Floats, plane: int, grid: Grid, y: int, x: int, u: Lanes, v: Lanes, amount: Lanes
+) -> None:
+    """Share each amount among the four cells around where (u, v) leads, if that is in the frame."""
+    rows, planes, pitch = cells.shape
+    column, row = column_numbers(x) + u * (1 / grid.step), v * (1 / grid.step) + y
+    inside = (column > -1) & (column < grid.columns) & (row > -1) & (row < rows)
+    amount = where(inside & (column_numbers(x) < grid.columns), amount, 0)
+    column, row = clamp(column, -1, grid.columns), clamp(row, 0, rows - 1)
+    left, top = rint(column - 0.5), clamp(rint(row - 0.5), 0, max(rows - 2, 0))
+    places = (
+        cast(top, np.int32) * (planes * pitch) + cast(left, np.int32) + (plane * pitch + MARGIN)
+    )
+    lower = amount * (row - top)
+    upper, right = amount - lower, column - left
+    add_at(cells, places, upper - upper * right)
+    add_at(cells, places + 1, upper * right)
+    places += planes * pitch * min(rows - 1, 1)
+    add_at(cells, places, lower - lower * right)
+    add_at(cells, places + 1, lower * right)

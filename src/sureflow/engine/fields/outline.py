@@ -49,8 +49,10 @@ def outline(
                 store(crossings, (y, down, MARGIN + grid.columns), full(_NONE, np.float32))
     for _ in bands(crew, 1):  # lines from neighbouring squares share their end pixels
         for y in range(-1, rows):
-            for x in range(MARGIN - 1, MARGIN + grid.columns):
-                _join(crossings, y, x, size, out)
+            for start in range(MARGIN - 1, MARGIN + grid.columns, LANES):
+                if _any_crossing(crossings, y, start):
+                    for x in range(start, min(start + LANES, MARGIN + grid.columns)):
+                        _join(crossings, y, x, size, out)
 
 
 @inline
@@ -86,6 +88,15 @@ def _place(image: Bytes, nodes: Floats, y: int, x: int, down: int, size: int) ->
         pixel = np.float32(image[top + k * down, left + k * (1 - down)])
         count += vote(pixel - grey) * (size - k - 0.5) > vote(pixel - next_grey) * (k + 0.5)
     return count
+
+
+@inline
+def _any_crossing(crossings: Floats, y: int, x: int) -> bool:
+    """Whether any of eight squares has a crossing on its sides."""
+    upper, lower = row_within(crossings, y), row_within(crossings, y + 1)
+    across = maximum(load(crossings, (upper, 0, x)), load(crossings, (lower, 0, x)))
+    along = maximum(load(crossings, (upper, 1, x)), load(crossings, (upper, 1, x + 1)))
+    return anywhere(maximum(across, along) > _NONE)
 
 
 @inline

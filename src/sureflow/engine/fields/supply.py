@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sureflow.cached import cached
-from sureflow.engine.cuts import spans_cut
+from sureflow.engine.cuts import keep_for_cut, spans_cut
 from sureflow.engine.expand import expansion
 from sureflow.engine.fields.evidence import (
     SIGN_PLANES,
@@ -48,7 +48,7 @@ class Fields:
     """Answers `Flow.deferred` for the pair that a workspace has just solved."""
 
     def __init__(self, workspace: Workspace, evidence: Evidence, valid: Bools | None) -> None:
-        self.evidence, self.valid, self.cut = evidence, valid, spans_cut(workspace)
+        self.evidence, self.valid, self._for_cut = evidence, valid, keep_for_cut(workspace)
         self.shape = workspace.levels[0].height, workspace.levels[0].width
         # Only the level's size is needed.
         level = workspace.levels[workspace.detail_level]
@@ -60,6 +60,10 @@ class Fields:
     def __call__(self, name: str) -> Any:
         found = getattr(self, name)
         return found() if callable(found) else found
+
+    @cached
+    def cut(self) -> bool | None:
+        return None if self._for_cut is None else spans_cut(*self._for_cut)
 
     def covariance(self) -> Floats:
         covariance = self._expanded(COVARIANCE, self.scale**2, (2, 2))
