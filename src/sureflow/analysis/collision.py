@@ -215,9 +215,21 @@ def _surfaces(samples: Samples) -> Iterator[_Growth]:
 
 def _growth(fit: Fit) -> _Growth:
     (covariance, freedom), radius = fit.errors(), fit.model.radius
-    stretch, turn = fit.parameters[2:] / radius
+    stretch, turn = _growth_and_turn(fit)
     errors = Errors(covariance[2:3, 2:3] / radius**2, freedom)
     return _Growth(math.hypot(1 + stretch, turn) - 1, errors, fit.samples.points[fit.inliers])
+
+
+def _growth_and_turn(fit: Fit) -> Doubles:
+    """From the vectors that agree as closely as most do.
+
+    Vectors that were filled in from their neighbours flatten the growth. Their covariance hides
+    that, as it also allows for errors that the whole surface shares.
+    """
+    own = fit.samples.only(fit.inliers)
+    level = fit.scatter**2 / max(own.variance.mean(), fit.scatter**2) if own.count else 1.0
+    closer = robust_fit(own._replace(covariance=own.covariance * level), "similarity") or fit
+    return closer.parameters[2:] / closer.model.radius
 
 
 def _patches(samples: Samples) -> list[Samples]:

@@ -53,7 +53,7 @@ _WIDE = (_PARENT + _PARENTS_NEARBY + _ABOVE + _CHANCE + _DESCENT, _BELOW + _CHAN
 PRESETS: dict[PresetName, Preset] = {
     "fast": Preset(2, 1, (_BARE, _BRIEF), (2, 1), refinements=1, relaxations=2),
     "balanced": Preset(1, 0, (_BARE, _BRIEF, _WIDE), (2, 1), refinements=1, relaxations=3),
-    "accurate": Preset(0, 0, (_WIDE, _WIDE * 2, _WIDE * 3), (2,), refinements=4, relaxations=5),
+    "accurate": Preset(0, 0, (_WIDE, _WIDE * 2, _WIDE * 3), (2,), refinements=4, relaxations=8),
 }
 
 
