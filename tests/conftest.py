@@ -36,8 +36,8 @@ def write_video():
         with av.open(str(path.absolute()), "w", container_options=faststart) as container:
             tick = Fraction(1, 1000 if times else 10)
             stream = container.add_stream(codec, 10, options, time_base=tick)
-            stream.height, stream.width = frames[0].shape[:2]
-            stream.pix_fmt = layout
+            stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+            stream.cctx.pix_fmt = layout
             if prepare:
                 prepare(stream)
             for number, pixels in enumerate(frames):

@@ -36,6 +36,16 @@ def test_every_container_gives_the_frames_and_their_times(tmp_path, clip, write_
     assert sf.read_frames(path).source.interval == pytest.approx(0.1)
 
 
+def test_a_title_in_another_encoding_does_no_harm(tmp_path, clip, write_video):
+    def name(stream):
+        stream.metadata["title"] = stream.container.metadata["title"] = "Gruesse"
+
+    path = write_video(tmp_path / "a.avi", clip, prepare=name)
+    assert b"Gruesse" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Gruesse", "Grüße!!".encode("latin-1")))
+    assert len(pixels(path)) == len(clip)
+
+
 def test_a_bare_stream_has_no_times(tmp_path, clip, write_video):
     path = write_video(tmp_path / "a.h264", clip)
     assert times(path) == 12 * [None]
@@ -207,7 +217,11 @@ def test_a_written_video_has_its_colours_and_timing_and_suits_browsers(tmp_path)
     assert distance(pixels(path)[:, 9, 9], colours) < 2
     with av.open(path) as container:
         stream = container.streams.video[0]
-        assert (stream.name, stream.pix_fmt, container.duration) == ("h264", "yuv420p", 1_120_000)
+        assert (stream.name, stream.cctx.pix_fmt, container.duration) == (
+            "h264",
+            "yuv420p",
+            1_120_000,
+        )
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
 
@@ -229,7 +243,7 @@ def test_only_our_own_picture_is_replaced_and_only_whole(tmp_path, clip, write_v
 @pytest.mark.parametrize("colour_space", [1, 8, 9])  # BT.709, YCgCo and BT.2020
 def test_grey_is_the_stored_luma_in_any_colour_space(tmp_path, clip, write_video, colour_space):
     def tag(stream):
-        stream.codec_context.colorspace = colour_space
+        stream.cctx.colorspace = colour_space
 
     frames = np.stack([clip, 255 - clip, clip[:, ::-1]], axis=-1)
     plain = write_video(tmp_path / "plain.mp4", frames, qp="0")
@@ -242,8 +256,8 @@ def test_a_late_start_is_not_counted_as_frames(tmp_path, clip, write_video):
     assert sf.read_frames(path).expected == len(times(path)) == 12
 
 
-def test_an_animation_that_cannot_be_decoded_says_so(tmp_path, clip):
-    first, *rest = map(Image.fromarray, clip)
-    first.save(tmp_path / "a.webp", save_all=True, append_images=rest)
-    with pytest.raises(sf.FileError, match="cannot decode its webp"):
-        sf.read_frames(tmp_path / "a.webp")
+def test_an_animated_webp_keeps_its_frames_and_times(tmp_path, clip):
+    path, (first, *rest) = tmp_path / "a.webp", map(Image.fromarray, clip[:3])
+    first.save(path, save_all=True, append_images=rest, lossless=True, duration=[40, 80, 40])
+    assert distance(pixels(path, grey=True), clip[:3]) < 0.5
+    assert times(path) == pytest.approx([0, 0.04, 0.12])

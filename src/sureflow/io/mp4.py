@@ -60,7 +60,7 @@ class VideoWriter(Recorder):
         )
         if not self.count:
             self._start(frame.width, frame.height)
-        if (frame.width, frame.height) != (self._stream.width, self._stream.height):
+        if (frame.width, frame.height) != (self._stream.cctx.width, self._stream.cctx.height):
             raise InputError("its pictures differ in size")
         frame.pts, frame.time_base = round(self._clock / TICK), TICK
         self._clock += self._duration
@@ -76,7 +76,7 @@ class VideoWriter(Recorder):
         rate = Fraction(1 / self._duration).limit_denominator(1001)
         options = {"preset": "veryfast", "crf": "18", "bf": "0"}  # B-frames blur uneven durations
         self._stream = container.add_stream("libx264", rate, options, time_base=TICK)
-        codec = self._stream.codec_context
+        codec = self._stream.cctx
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1

@@ -64,7 +64,7 @@ def open_video(path: Path, grey: bool) -> Source:
 def open_container(path: Path) -> InputContainer:
     name = str(path.absolute())  # FFmpeg takes the start of cam-12:30.mp4 for a protocol
     options = {"fflags": "-genpts"}  # PyAV's default gives the B-frames of an AVI shuffled times
-    return av.open(name, container_options=options, metadata_errors="replace")
+    return av.open(name, container_options=options)
 
 
 def open_camera(name: str, grey: bool) -> Source:
@@ -94,12 +94,12 @@ def _stream(container: InputContainer) -> av.VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream):
         raise FileError("it holds no video")
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise FileError("there is no decoder for its video")
-    if not stream.width:  # as for an animated WebP
+    if not stream.cctx.width:
         raise FileError(f"FFmpeg cannot decode its {stream.name} video")
-    check_size(stream.height, stream.width)
-    stream.codec_context.thread_count = 1  # with slice threads, H.264 does not flag damage
+    check_size(stream.cctx.height, stream.cctx.width)
+    stream.cctx.thread_count = 1  # with slice threads, H.264 does not flag damage
     return stream
 
 
