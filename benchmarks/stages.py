@@ -23,7 +23,7 @@ from sureflow.jit import kernel
 from sureflow.presets import PresetName
 from sureflow.simd import full, lane_numbers, load, patch_differences, store
 from sureflow.synthetic import random_scene
-from sureflow.threads import Step, run
+from sureflow.threads import Step, run, unrolled
 
 SHAPE = 436, 1024
 SEED = 1_000_001
@@ -94,7 +94,8 @@ def work(step: Step) -> tuple[float, float, float]:
 def main(preset: PresetName = "balanced") -> None:
     scene, vectors = random_scene(SEED, SHAPE), np.empty((*SHAPE, 2), np.float32)
     pair = as_pair(*(np.atleast_3d(scene.frame(k))[..., 0] for k in (0, 1)))
-    steps = Workspace(SHAPE, PRESETS[preset], 1, False, fitted_weights()).steps(pair, vectors)
+    workspace = Workspace(SHAPE, PRESETS[preset], 1, False, fitted_weights())
+    steps = list(unrolled(workspace.steps(pair, vectors)))
 
     source, target = np.ones((2, 2**21), np.uint8)
     values, image, sums = np.ones(128, "f4"), np.ones((8, 256), "u1"), np.ones(16, "i4")

@@ -40,7 +40,7 @@ def clips(seeds: range) -> list[Example]:
 
 
 def unknowable(examples: list[Example], count: int, rng: np.random.Generator) -> list[Example]:
-    """Pairs whose motion cannot be seen, wholly, in one direction or away from a few figures, and scene cuts."""
+    """Scene cuts, and pairs whose motion is hidden: wholly, one way, or away from a few figures."""
     made = []
     for k in range(count):
         shift = rng.normal(0, log_uniform(0.5, 6, rng), 2)

@@ -24,7 +24,7 @@ from sureflow.engine.weigh import CELL_CUES, cell_cues, weigh
 from sureflow.engine.weights import Weights
 from sureflow.frames import as_pair
 from sureflow.jit import kernel
-from sureflow.threads import run
+from sureflow.threads import run, unrolled
 
 # One network's view of a grid: (rows, columns, ...) arrays by name.
 Sample: TypeAlias = dict[str, np.ndarray]
@@ -55,7 +55,8 @@ def record(
 
 def watch_solving(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
     """The networks of `weigh` and `tie`."""
-    steps = iter(track.steps(as_pair(example.first, example.second), np.empty_like(example.truth)))
+    vectors = np.empty_like(example.truth)
+    steps = unrolled(track.steps(as_pair(example.first, example.second), vectors))
     for step in steps:
         run([step], 1)
         if step[0] is weigh:
@@ -82,7 +83,7 @@ def watch_fusing(example: Example, track: Track) -> Iterator[tuple[object, Sampl
     track.tone, vectors = None, np.empty_like(example.truth)
     for k, frames in enumerate(pairwise((*example.earlier, example.first))):
         run(track.next_steps(as_pair(*frames), vectors, 1.0 if k else None), 1)
-    steps = track.next_steps(as_pair(example.first, example.second), vectors, 1.0)
+    steps = list(unrolled(track.next_steps(as_pair(example.first, example.second), vectors, 1.0)))
     at, cells = [step[0] for step in steps].index(fuse), track.grids[track.search_level]
     run(steps[:at], 1)
     cues = _cues(_fuse_rows, cells, FUSE_CUES + 2 * MOVES, cells, track.gaps)

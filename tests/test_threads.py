@@ -1,5 +1,6 @@
 import os
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 import sureflow as sf
 from sureflow import threads
 from sureflow.jit import kernel
-from sureflow.threads import alone, band_rows, bands_of, member, run, thread_count
+from sureflow.simd.atomics import add, give_way, read
+from sureflow.threads import Script, band_rows, bands, bands_of, member, run, thread_count, unrolled
 
 
 @kernel
@@ -22,9 +24,22 @@ def mix(crew, rows, phases):
 
 
 @kernel
-def fail_in_a_band(crew):
-    for _ in bands_of(crew, 1, 1):
-        raise ValueError("in a band")
+def meet(crew, present, count, guilty):
+    """Each band waits for all the others to start, so each needs a thread of its own."""
+    for _ in bands(crew, count):
+        present[1 + member(crew)] += 1
+        add(present, 0, 1)
+        while read(present, 0) < count:
+            give_way()
+        if member(crew) == guilty:
+            raise ValueError("in a band")
+
+
+@kernel
+def note(crew, out, flag, small, half, pair, nothing):
+    for _ in bands(crew, 1):
+        out[0], out[1], out[2], out[3], out[4] = flag, small, half, pair[0], pair[1][1, 0]
+        out[5] = nothing is None
 
 
 def mixed(count, phases=200):
@@ -54,77 +69,77 @@ def test_several_callers_share_the_pool(expected):
 
 
 def test_all_the_threads_take_part():
-    meeting, members = threading.Barrier(4, timeout=60), []
-
-    def meet(crew):
-        members.append(member.py_func(crew))
-        meeting.wait()
-
-    run([(meet,)], 4)
-    assert sorted(members) == [0, 1, 2, 3]
+    present = np.zeros(5, np.int64)
+    run([(meet, present, 4, -1)], 4)
+    assert list(present) == [4, 1, 1, 1, 1]
 
 
-def test_a_late_thread_holds_nobody_up_and_writes_nothing(expected):
-    rows, released, ended = np.zeros((2, 100), np.int64), threading.Event(), threading.Event()
-
-    def on_helper(crew, action):
-        if member.py_func(crew):
-            action()
-
-    run([(on_helper, released.wait), (mix, rows, 600), (on_helper, ended.set)], 2)
+def test_a_late_thread_holds_nobody_up_and_writes_nothing(monkeypatch, expected):
+    late = []
+    monkeypatch.setattr(threads._pool, "start", late.extend)
+    rows = mixed(2)
     np.testing.assert_array_equal(rows, expected)
-    released.set()
-    assert ended.wait(60)
+    late.pop()()
     np.testing.assert_array_equal(rows, expected)
 
 
 @pytest.mark.parametrize("guilty", [0, 1])
 def test_a_band_that_fails_hangs_nothing(expected, guilty):
-    failed = threading.Event()
-
-    def step(crew):
-        if member.py_func(crew) != guilty:
-            failed.wait(60)
-        try:
-            fail_in_a_band(crew)
-        finally:
-            failed.set()
-
+    failing = Script([(meet, np.zeros(3, np.int64), 2, guilty)])
     with pytest.raises(ValueError, match="in a band"):
-        run([(step,), (mix, np.zeros((2, 100), np.int64), 2)], 2)
+        run([(failing,), (mix, np.zeros((2, 100), np.int64), 2)], 2)
     np.testing.assert_array_equal(mixed(2), expected)
 
 
-def test_ctrl_c_hangs_nothing(expected):
-    def interrupt(crew):
-        if not member.py_func(crew):
-            raise KeyboardInterrupt
-
-    step = mix, np.zeros((2, 100), np.int64), 200
-    with pytest.raises(KeyboardInterrupt):
-        run([step, (interrupt,), step], 3)
-    np.testing.assert_array_equal(mixed(3), expected)
-
-
-def test_steps_that_run_alone_keep_their_turn(expected):
-    rows = np.zeros((2, 100), np.int64)
-    step = mix, rows, 200
-    run([step, (alone, [step]), step], 3)
-    np.testing.assert_array_equal(rows, expected)
-
-
-def test_ctrl_c_before_the_caller_joins_in_leaves_no_thread_waiting(monkeypatch):
-    start, ended = threads._pool.start, threading.Event()
+def test_ctrl_c_before_the_caller_joins_in_stops_the_others(monkeypatch):
+    started, rows = [], np.zeros((2, 100), np.int64)
 
     def start_then_interrupt(jobs):
-        start(jobs)
+        started.extend(jobs)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(threads._pool, "start", start_then_interrupt)
-    step = mix, np.zeros((2, 100), np.int64), 2
     with pytest.raises(KeyboardInterrupt):
-        run([(alone, [step]), step, (lambda crew: ended.set(),)], 2)
-    assert ended.wait(20)
+        run([(mix, rows, 2)], 2)
+    started.pop()()
+    assert not rows.any()
+
+
+@pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.parametrize("count", [1, 3])
+def test_scripts_keep_their_turn_however_often_they_run(expected, alone, count):
+    rows = np.zeros((2, 100), np.int64)
+    step = mix, rows, 100
+    inner = Script([step], alone)
+    steps = [step, (inner,), (Script([step, (inner,), step]),), (inner,)]
+    assert not rows.any()
+    run(steps, count)
+    np.testing.assert_array_equal(rows, expected)
+    assert [each[0] for each in unrolled(steps)] == [mix] * 6
+
+
+def test_a_script_passes_every_kind_of_argument_and_keeps_its_arrays():
+    out, table = np.zeros(6), np.arange(12, dtype=np.uint8).reshape(3, 4)[:, 1::2]
+    script = Script([(note, out, True, np.int8(-3), np.float32(0.5), (2.25, table), None)])
+    kept = weakref.ref(table)
+    del table
+    assert kept() is not None
+    run([(script,)], 1)
+    assert list(out) == [1, -3, 0.5, 2.25, 5, 1]
+
+
+def test_a_script_refuses_what_is_not_a_kernel():
+    with pytest.raises(TypeError, match="not a kernel"):
+        Script([(lambda crew: None,)])
+
+
+def test_the_engine_runs_as_plain_python_for_a_debugger(python):
+    script = """
+        import numpy as np, sureflow as sf
+        frame = np.random.default_rng(0).random((12, 17))
+        print(np.median(sf.estimate(frame[:, 1:], frame[:, :-1]).vectors[..., 0]))
+    """
+    assert float(python(script, NUMBA_DISABLE_JIT=1).stdout) == pytest.approx(1, abs=0.1)
 
 
 def test_the_caller_does_the_work_if_no_thread_can_start(monkeypatch, expected):

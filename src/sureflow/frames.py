@@ -95,8 +95,10 @@ def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
             f"the {name} is {width}x{height}, over the limit of {MAX_PIXELS:,} pixels "
             f"and {MAX_SIDE:,} a side"
         )
-    with np.errstate(all="ignore"):  # a long double beyond float64 becomes infinite
-        return np.ascontiguousarray(array, _kernel_type(array.dtype)).reshape(height, width, -1)
+    if array.dtype != (wanted := _kernel_type(array.dtype)):
+        with np.errstate(all="ignore"):  # a long double beyond float64 becomes infinite
+            array = array.astype(wanted, order="C")
+    return np.ascontiguousarray(array).reshape(height, width, -1)
 
 
 def as_mask(mask: ArrayLike | None) -> Bools | None:
@@ -166,6 +168,7 @@ def _moderated(image: NDArray[Any]) -> NDArray[Any]:
 
 def _prepared(image: NDArray[Any]) -> NDArray[Any]:
     """Read-only and writable arrays would each need their own compiled kernel."""
-    view: NDArray[Any] = np.require(_moderated(image), requirements=["C", "A"]).view()
-    view.flags.writeable = False
+    image = _moderated(image)
+    view = image.view() if image.flags.c_contiguous and image.flags.aligned else image.copy()
+    view.setflags(write=False)
     return view

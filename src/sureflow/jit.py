@@ -18,7 +18,11 @@ from numba.core import config, event
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
+from sureflow.records import RecordingCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+COMPILED = not config.DISABLE_JIT  # type: ignore[attr-defined]
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^(?:from|import) sureflow([\w.]*)", re.MULTILINE)
@@ -34,8 +38,8 @@ def kernel(function: Function) -> Function:
     """Compile on first call from Python, without the GIL, and cache on disk."""
     # Numba stamps a cache entry with the kernel's own file only, but names it by `__qualname__`.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    if not config.DISABLE_JIT:  # type: ignore[attr-defined]
+    compiled = numba.njit(nogil=True, pipeline_class=RecordingCompiler, **_OPTIONS)(function)
+    if COMPILED:
         try:
             compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
         except RuntimeError:

@@ -8,8 +8,9 @@ number of bands that write to separate places::
 
 No band starts before the previous phase has ended. Each thread takes the same part of the frame in
 every phase, since moving data between cores can cost more than working on it. Then it takes what
-the others have left, so a thread that is late or absent holds nobody up. Waiting happens inside the
-kernel, where it costs under a microsecond; a hand-off through Python costs about 60.
+the others have left, so a thread that is late or absent holds nobody up. Threads wait, and move
+from one kernel to the next, in compiled code. That costs under a microsecond, where a hand-off
+through Python costs about 60.
 """
 
 from __future__ import annotations
@@ -29,7 +30,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow.errors import InputError
-from sureflow.jit import inline, kernel
+from sureflow.jit import COMPILED, ONE, ZERO, inline, kernel
+from sureflow.records import RECORD, RECORDING, replay
 from sureflow.simd.atomics import add, give_way, read, replace
 
 # Counters that all threads share, and one thread's own.
@@ -55,43 +57,75 @@ def thread_count(threads: int | None, pixels: int) -> int:
     return min(int(threads), max(pixels // _PIXELS_PER_THREAD, 1))
 
 
+class Script:
+    """Kernels that are recorded once, for threads to replay without taking the GIL.
+
+    `(script,)` is itself a step. With `alone`, one thread runs all of it: for work too small to
+    share. Such a script has counters of its own, so only one call can use it at a time.
+    """
+
+    def __init__(self, steps: Sequence[Step], alone: bool = False) -> None:
+        self.steps = tuple(steps)  # the records hold only the addresses of their arrays
+        self._records = np.zeros((len(steps), RECORD), np.int64)
+        self._solo = _new_crews(1)[0] if alone else None
+        if COMPILED:
+            for (function, *arguments), record in zip(steps, self._records, strict=True):
+                function((RECORDING, record), *arguments)
+                if not record[0]:
+                    raise TypeError(f"{function} is not a kernel whose first argument is `crew`")
+
+    def __call__(self, crew: Crew) -> None:
+        if not COMPILED:
+            _call(crew, self.steps)
+        elif self._solo is None:
+            _replay(crew, self._records)
+        else:
+            _replay_alone(crew, self._records, self._solo)
+
+
+def unrolled(steps: Sequence[Step]) -> Iterator[Step]:
+    """The kernels that `steps` call, with every script opened."""
+    for step in steps:
+        yield from unrolled(step[0].steps) if isinstance(step[0], Script) else [step]
+
+
 def run(steps: Sequence[Step], threads: int) -> None:
     """Call `kernel(crew, *arguments)` for each step in turn, on `threads` threads with this one."""
-    shared, counters = (
-        np.zeros((threads + 1) * _APART, np.int64),
-        np.zeros((threads, _APART), np.int64),
-    )
-    counters[:, _MEMBER] = range(threads)
+    if threads == 1 or not COMPILED:
+        _call(_new_crews(1)[0], steps)
+        return
+    script, crews = Script(steps), _new_crews(threads)
+    shared = crews[0][0]
     failures: list[BaseException] = []
 
-    def work(member: int) -> None:
-        crew = shared, counters[member]
+    def work(crew: Crew) -> None:
         try:
-            for function, *arguments in steps:
-                function(crew, *arguments)
-            _wait(crew, 0)
+            script(crew)
         except BaseException as failure:
             failures.append(failure)
             shared[:] = _ABANDONED
 
     try:
-        _pool.start([partial(work, member) for member in range(1, threads)])
-        work(0)
-    except BaseException:  # Ctrl-C outside `work`; the others may be waiting for this thread
+        _pool.start([partial(work, crew) for crew in crews[1:]])
+        work(crews[0])
+    except BaseException:  # Ctrl-C outside `work`; the others are to stop too
         shared[:] = _ABANDONED
         raise
     if failures:
         raise failures[0]
 
 
-def alone(crew: Crew, steps: Sequence[Step]) -> None:
-    """A step that runs others on the calling thread only, for work too small to share."""
-    own = crew[1]
-    if own[_MEMBER] == 0:
-        _wait(crew, 0)
-        run(steps, 1)
-        _wait(crew, 1)
-    own[_PHASE_START] += 1
+def _call(crew: Crew, steps: Sequence[Step]) -> None:
+    for function, *arguments in steps:
+        function(crew, *arguments)
+
+
+def _new_crews(threads: int) -> list[Crew]:
+    shared = np.zeros((threads + 1) * _APART, np.int64)
+    crews = [(shared, np.zeros(_APART, np.int64)) for _ in range(threads)]
+    for number, (_, own) in enumerate(crews):
+        own[_MEMBER] = number
+    return crews
 
 
 @inline
@@ -138,11 +172,19 @@ def member(crew: Crew) -> int:
 
 
 @kernel
-def _wait(crew: Crew, done: int) -> None:
-    """Wait for all phases so far, then report bands that were done outside any kernel."""
-    for _ in bands(crew, 0):
+def _replay(crew: Crew, records: NDArray[np.int64]) -> None:
+    for k in range(len(records)):
+        replay(crew, records[k])
+    for _ in bands(crew, ZERO):  # wait for the last phase to end
         pass
-    add(crew[0], _DONE, done)
+
+
+@kernel
+def _replay_alone(crew: Crew, records: NDArray[np.int64], solo: Crew) -> None:
+    for _ in bands(crew, ONE):
+        solo[0][_DONE] = solo[0][_APART] = solo[1][_PHASE_START] = 0
+        for k in range(len(records)):
+            replay(solo, records[k])
 
 
 @cache

@@ -16,7 +16,7 @@ from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
 from sureflow.synthetic import dot_square
-from sureflow.threads import run
+from sureflow.threads import run, unrolled
 
 SCENE = dot_square((101, 139), (5, -3), background=(-1, 0.5), noise=2)
 FRAMES = SCENE.frame(0), SCENE.frame(1)
@@ -26,7 +26,7 @@ def planned(preset, mask=None, threads=1):
     """A new workspace, its steps, and the vectors that they will write."""
     pair, vectors = as_pair(*FRAMES, mask), np.empty((*SCENE.shape, 2), np.float32)
     workspace = Workspace(pair.shape, PRESETS[preset], threads, mask is not None, fitted_weights())
-    return workspace, workspace.steps(pair, vectors), vectors
+    return workspace, list(unrolled(workspace.steps(pair, vectors))), vectors
 
 
 def solved(preset, mask, threads=1):

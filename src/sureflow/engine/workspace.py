@@ -29,7 +29,7 @@ from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
 from sureflow.imaging.pyramid import halvings, load_coverage, load_frames, new_pyramid
 from sureflow.imaging.tone import Tone, choose_tones
-from sureflow.threads import Step, alone
+from sureflow.threads import Script, Step
 
 _CELL = 4  # px
 _LEAST_SHARED = 4_000  # px: a smaller level is solved sooner by one thread than by several
@@ -64,20 +64,20 @@ class Workspace:
         self.nodes = new_grid(self.levels[self.detail_level], step, NODE_PLANES)
         self.node_size = step << self.detail_level  # in the frames' own pixels
 
-        self.loading = self.derive([0] * count)
+        self.loading = Script(self.derive([0] * count))
         self.refining = list(self._refine(preset))
-        self.solving = self.solve_cells(preset) + self.refining
+        self.solving = Script(self.solve_cells(preset) + self.refining)
 
     def steps(self, pair: FramePair, vectors: Floats) -> list[Step]:
         """The steps that write the flow between `pair` into `vectors`."""
-        return [*self.load(pair, choose_tones(pair)), *self.solving, *self.write(vectors)]
+        return [*self.load(pair, choose_tones(pair)), (self.solving,), *self.write(vectors)]
 
     def load(self, pair: FramePair, tones: tuple[Tone, Tone]) -> list[Step]:
         """From frames to their pyramid and features."""
         steps = load_frames(pair, self.levels[:1], tones)
         if pair.valid is not None and self.coverage is not None:
             steps += load_coverage(pair.valid, self.coverage)
-        return steps + self.loading
+        return [*steps, (self.loading,)]
 
     def derive(self, first_sides: list[int]) -> list[Step]:
         """From the finest level to the others and the features, each from its `first_sides[k]`."""
@@ -108,7 +108,7 @@ class Workspace:
         steps: list[Step] = []
         for small, levels in groupby(by_level, self._is_small):
             together = [step for k in levels for step in by_level[k]]
-            steps += [(alone, together)] if small and self.threads > 1 else together
+            steps += [(Script(together, alone=True),)] if small else together
         return steps
 
     def _is_small(self, k: int) -> bool:

@@ -106,9 +106,20 @@ def _sample_places(pixels: int) -> NDArray[np.intp]:
 
 
 def _sorted_samples(frame: NDArray[Any], places: NDArray[np.intp]) -> NDArray[np.float64]:
-    colours = frame.reshape(-1, frame.shape[2]).take(places, axis=0)[:, :3].astype(np.float64)
-    colours = np.minimum(np.maximum(colours, -_LARGEST), _LARGEST)
-    return np.sort(colours[:, 0] if frame.shape[2] == 1 else colours @ LUMA)
+    samples = np.empty(len(places))
+    _sample(frame.reshape(-1, frame.shape[2]), places, samples)
+    samples.sort()
+    return samples
+
+
+@kernel
+def _sample(pixels: NDArray[Any], places: NDArray[np.intp], greys: NDArray[np.float64]) -> None:
+    """A kernel, as each NumPy routine takes longer to come back into the cache than this to run."""
+    for k in range(len(places)):
+        greys[k] = 0
+        for channel in range(min(pixels.shape[1], 3)):
+            value = min(max(np.float64(pixels[places[k], channel]), -_LARGEST), _LARGEST)
+            greys[k] += value * LUMA[channel] if pixels.shape[1] > 1 else value
 
 
 def _dwarfed(samples: NDArray[np.float64]) -> bool:
@@ -140,13 +151,19 @@ def _exposure(ours: NDArray[np.float64], theirs: NDArray[np.float64]) -> tuple[f
     A new exposure moves all the quantiles along one line. Something that enters the view does not.
     """
     centre, spread = _centre_and_spread(ours)
+    unchanged = _typical(theirs - ours)
+    if unchanged <= _CHANCE * spread:
+        return centre, 1.0
     their_centre, their_spread = _centre_and_spread(theirs)
     gain = their_spread / spread if spread and their_spread else 1.0
-    misfits = np.abs([theirs - ours, (theirs - their_centre) - gain * (ours - centre)])
-    misfits.sort()
-    unchanged, changed = misfits[:, _SAMPLES // 2]
-    exposed = changed < unchanged / 2 and unchanged > _CHANCE * spread
-    return (their_centre, gain) if exposed else (centre, 1.0)
+    changed = _typical((theirs - their_centre) - gain * (ours - centre))
+    return (their_centre, gain) if changed < unchanged / 2 else (centre, 1.0)
+
+
+def _typical(misfits: NDArray[np.float64]) -> float:
+    sizes = np.abs(misfits)
+    sizes.sort()
+    return float(sizes[_SAMPLES // 2])
 
 
 def _extremes_of_neighbours(frame: NDArray[Any]) -> tuple[float, float]:

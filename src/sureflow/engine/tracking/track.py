@@ -19,7 +19,7 @@ from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
 from sureflow.imaging.pyramid import quantising
 from sureflow.imaging.tone import Tone, choose_tones, continued
-from sureflow.threads import Step, run
+from sureflow.threads import Script, Step, run
 
 _QUIET = 2.5  # grey levels of noise below which averaging frames is not worth its time
 _MOST_AVERAGED = 4  # frames
@@ -40,20 +40,20 @@ class Track(Workspace):
         cues = aligned((threads, FUSE_CUES + 2 * MOVES, cells.planes.shape[3]))
         # Averaging changes the first frame too, so its coarser levels are made afresh.
         afresh = [int(k < self.search_level) for k in range(len(self.levels))]
-        self._deriving = self.derive([1] * len(self.levels)), self.derive(afresh)
-        self.following: list[Step] = [
+        self._deriving = Script(self.derive([1] * len(self.levels))), Script(self.derive(afresh))
+        following: list[Step] = [
             *((drift, self.grids[k], self.pace) for k in self.features if k > self.search_level),
             *self.solve_cells(_with_past(preset)),
             (recall, level, cells, self.nodes, self.gaps, self.pace),
             (fuse, cells, self.gaps, cues, weights.networks["fuse"]),
-            *self.refining,
         ]
+        self.following = Script(following + self.refining)
 
     def next_steps(self, pair: FramePair, vectors: Floats, pace: float | None) -> list[Step]:
         """As `steps`. `pace` is this interval over the last one, or None to leave the past out."""
         self.pace[0] = pace or 1.0
         solving = self.solving if pace is None else self.following
-        return [*self._load_next(pair, related=pace is not None), *solving, *self.write(vectors)]
+        return [*self._load_next(pair, related=pace is not None), (solving,), *self.write(vectors)]
 
     def _load_next(self, pair: FramePair, related: bool) -> list[Step]:
         """Keep the last frame's pyramid, unless its grey levels no longer suit."""
@@ -71,7 +71,7 @@ class Track(Workspace):
         features = [] if noisy else list(self.features.values())
         for sides in (*(level.pixels for level in self.levels), *features):
             sides[0] = sides[1]
-        return [quantising(pair.second, tone, self.levels[0], 1), *self._deriving[noisy]]
+        return [quantising(pair.second, tone, self.levels[0], 1), (self._deriving[noisy],)]
 
 
 def _with_past(preset: Preset) -> Preset:
