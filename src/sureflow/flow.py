@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -23,6 +23,16 @@ _ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
     "occluded": (np.bool_, ()),
 }
 FIELDS = (*_ARRAYS, "cut")
+
+
+class Measurements(NamedTuple):
+    """Vectors at N points at least `step` px apart, each from its own patch of the frames."""
+
+    points: NDArray[np.float64]
+    vectors: NDArray[np.float64]
+    covariance: NDArray[np.float64]
+    """(N, 2, 2), up to a common factor."""
+    step: int
 
 
 class Flow:
@@ -111,6 +121,14 @@ class Flow:
         """Whether the frames lie on either side of a scene cut, so that nothing corresponds."""
         cut = self._supply("cut")
         return None if cut is None else bool(cut)
+
+    def measured_near(self, points: NDArray[np.float64]) -> Measurements | None:
+        """What was measured near some (x, y) of the frame, before smoothing.
+
+        Only a preset's own result has this; it is not saved or pickled.
+        """
+        measurer = self._supply("measurer")
+        return None if measurer is None else measurer(points)
 
     def fields(self) -> dict[str, Any]:
         """The fields that this flow has beside its vectors, as keywords for `Flow`."""

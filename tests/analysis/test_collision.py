@@ -43,6 +43,14 @@ def test_an_approach_in_frames_and_seconds():
     assert approach.focus == pytest.approx(MIDDLE - (30, 0), abs=2.5)
 
 
+@pytest.mark.parametrize("noise", [1, 6])
+def test_a_slow_approach_is_not_read_as_slower(preset, noise):
+    scenes = [moving_texture(SHAPE, (k, 0), zoom=1.005, noise=noise, seed=k) for k in range(6)]
+    found = [sf.time_to_collision(sf.estimate(s.frame(0), s.frame(1), preset)) for s in scenes]
+    assert np.median([each.frames for each in found]) == pytest.approx(200, rel=0.05)
+    assert sum(low < 200 < high for low, high in (each.frames_range for each in found)) >= 5
+
+
 def test_a_roll_changes_nothing():
     approach = sf.time_to_collision(moving_texture(SHAPE, zoom=1.02, rotation=0.05).truth(0))
     assert approach.frames == pytest.approx(50, rel=1e-3)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from sureflow.analysis.fitting import Errors, Fit, robust_fit
+from sureflow.analysis.fitting import Errors, Fit, correlated_errors, refit, robust_fit
 from sureflow.analysis.heading import Lens, fit_heading
 from sureflow.analysis.samples import Doubles, Samples, as_region, positive, sample
 from sureflow.errors import InputError
@@ -29,6 +29,8 @@ _LEAST_SAMPLES, _LEAST_AREA = 12, 256  # of a surface; the area in px
 _MOST_SURFACES = 12
 _VAGUEST = 3.0  # px of sigma: beyond it a slow vector is a guess, however smooth its neighbours
 _NEARER = 1.25  # times the main surface's rate, for another to be reported in its place
+_MEASURED_PATCH = 6.0  # px that one measurement reads, and so shares its error over
+_BIAS = 0.01  # of the growth: what aliasing adds to all the measurements alike
 _UNKNOWN = math.nan, math.nan
 
 
@@ -73,6 +75,21 @@ class _Growth(NamedTuple):
         return self.rate - margin, self.rate + margin
 
 
+class _View(NamedTuple):
+    """A flow, and the camera's rotation if that is to be removed."""
+
+    flow: Flow
+    lens: Lens
+    turn: Doubles | None
+
+    def steadied(self, samples: Samples) -> Samples:
+        return samples if self.turn is None else self.lens.steadied(samples, self.turn)
+
+    def measured(self, points: Doubles) -> Samples | None:
+        found = self.flow.measured_near(points)
+        return None if found is None else self.steadied(Samples(*found))
+
+
 def time_to_collision(
     flow: FlowLike,
     region: ArrayLike | None = None,
@@ -111,8 +128,7 @@ def time_to_collision(
     samples = sample(flow, _SAMPLES, area)
     if flow.cut or samples.count < _LEAST_SAMPLES:
         return Approach()
-    steady = samples if turn is None else lens.steadied(samples, turn)
-    approach = _verdict(_nearest(steady))
+    approach = _verdict(_nearest(_surfaces(samples, _View(flow, lens, turn))))
     low, high = approach.frames_range
     approach = replace(
         approach,
@@ -151,12 +167,11 @@ def collision_map(
     flow = as_flow(flow)
     if not isinstance(tile, Integral) or tile < 16:
         raise InputError(f"tile must be a whole number of at least 16 px, not {tile!r}")
-    lens, turn = _camera(flow, focal_length, centre, rotation)
+    view = _View(flow, *_camera(flow, focal_length, centre, rotation))
 
     def judged(top: int, left: int) -> Approach:
         samples = sample(flow, _TILE_SAMPLES, at=np.s_[top : top + tile, left : left + tile])
-        steady = samples if turn is None else lens.steadied(samples, turn)
-        return _verdict(None if flow.cut else next(_surfaces(steady), None))
+        return _verdict(None if flow.cut else next(_surfaces(samples, view), None))
 
     height, width = flow.shape
     rows = [[judged(y, x) for x in range(0, width, tile)] for y in range(0, height, tile)]
@@ -191,9 +206,8 @@ def _numbers(name: str, values: ArrayLike, count: int) -> Doubles:
     return array
 
 
-def _nearest(samples: Samples) -> _Growth | None:
+def _nearest(surfaces: Iterator[_Growth]) -> _Growth | None:
     """The main surface, unless another surely arrives sooner."""
-    surfaces = _surfaces(samples)
     if (main := next(surfaces, None)) is None:
         return None
     rival = max(surfaces, key=lambda each: each.bounds(_SURE)[0], default=main)
@@ -201,35 +215,33 @@ def _nearest(samples: Samples) -> _Growth | None:
     return rival if rival.bounds(_SURE)[0] > bar else main
 
 
-def _surfaces(samples: Samples) -> Iterator[_Growth]:
+def _surfaces(samples: Samples, view: _View) -> Iterator[_Growth]:
     """The motion that most samples share, then that of each patch that it leaves out, and so on."""
+    samples = view.steadied(samples)
     lengths = np.hypot(*samples.vectors.T)
     samples = samples.only(np.sqrt(2 * samples.variance) < _VAGUEST + lengths / 4)
     pending = [samples] if samples.count >= _LEAST_SAMPLES else []
     for _ in range(_MOST_SURFACES):
         if not pending or (fit := robust_fit(pending.pop(), "similarity")) is None:
             return
-        yield _growth(fit)
+        yield _growth(fit, view)
         pending = sorted(pending + _patches(fit.samples.only(~fit.inliers)), key=lambda s: s.count)
 
 
-def _growth(fit: Fit) -> _Growth:
-    (covariance, freedom), radius = fit.errors(), fit.model.radius
-    stretch, turn = _growth_and_turn(fit)
-    errors = Errors(covariance[2:3, 2:3] / radius**2, freedom)
-    return _Growth(math.hypot(1 + stretch, turn) - 1, errors, fit.samples.points[fit.inliers])
-
-
-def _growth_and_turn(fit: Fit) -> Doubles:
-    """From the vectors that agree as closely as most do.
-
-    Vectors that were filled in from their neighbours flatten the growth. Their covariance hides
-    that, as it also allows for errors that the whole surface shares.
-    """
-    own = fit.samples.only(fit.inliers)
-    level = fit.scatter**2 / max(own.variance.mean(), fit.scatter**2) if own.count else 1.0
-    closer = robust_fit(own._replace(covariance=own.covariance * level), "similarity") or fit
-    return closer.parameters[2:] / closer.model.radius
+def _growth(fit: Fit, view: _View) -> _Growth:
+    """Smoothing flattens growth where texture is weak, so prefer what was measured before it."""
+    points, (covariance, freedom) = fit.samples.points[fit.inliers], fit.errors()
+    variance, radius = covariance[2, 2], fit.model.radius
+    measured = view.measured(points) if len(points) else None
+    if measured is not None and measured.count >= _LEAST_SAMPLES:
+        smoothed, fit = fit, refit(fit, measured)
+        own = correlated_errors(fit.jacobian, fit.residuals, measured, _MEASURED_PATCH)
+        # Noise flattens the measurements too, by up to as much as they gain on the smoothed flow.
+        gain, growth = fit.parameters[2] - smoothed.parameters[2], fit.parameters[2]
+        variance = max(variance, own.covariance[2, 2]) + gain**2 + (_BIAS * growth) ** 2
+    stretch, turn = fit.parameters[2:] / radius
+    errors = Errors(np.full((1, 1), variance / radius**2), freedom)
+    return _Growth(math.hypot(1 + stretch, turn) - 1, errors, points)
 
 
 def _patches(samples: Samples) -> list[Samples]:

@@ -122,6 +122,18 @@ def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
     return Fit(model, parameters, samples, scatter, roots > 0, *solved)
 
 
+def refit(fit: Fit, measured: Samples) -> Fit:
+    """Go on from `fit` with independent measurements, whose covariance has an unknown factor."""
+    design, whitening = fit.model.design(measured), _whitening(measured, FINEST)
+    parameters = fit.parameters
+    for _ in range(2 * _ROUNDS):
+        misfit = _applied(whitening, measured.vectors - _predicted(design, parameters))
+        squares = (misfit**2).sum(axis=1)
+        roots = (squares + OUTLIER * np.median(squares) + 1e-9) ** -0.5  # of Cauchy's weight
+        parameters, *solved = _solve(design, measured, whitening * roots[:, None, None])
+    return Fit(fit.model, parameters, measured, fit.scatter, np.ones(measured.count, bool), *solved)
+
+
 def mean_fit(samples: Samples, model: Model) -> Fit:
     """A fit in which every sample counts.
 

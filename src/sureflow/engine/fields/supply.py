@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,15 +28,16 @@ from sureflow.engine.fields.judge import (
     VERDICT_PLANES,
     judge,
 )
+from sureflow.engine.fields.measurements import measurements_near
 from sureflow.engine.fields.outline import outline
 from sureflow.engine.grid import FLOW, MARGIN, Grid, new_grid
 from sureflow.engine.workspace import Workspace
-from sureflow.flow import Bools, Floats, Flow
+from sureflow.flow import Bools, Floats, Flow, Measurements
 from sureflow.imaging.level import aligned
 from sureflow.threads import Step, run
 
 _UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
-_HIDDEN_ODDS = -0.9  # a little below even, which misses fewer than it adds
+_HIDDEN_ODDS = -1.6  # about one in six, where the F-measure on generated scenes peaks
 
 
 def finish(workspace: Workspace, steps: list[Step], vectors: Floats, valid: Bools | None) -> Flow:
@@ -87,6 +90,9 @@ class Fields:
         _mark_leaving(occluded, flow[..., 0], self.size)
         _mark_leaving(occluded.T, flow[..., 1].T, self.size)
         return self._where_unknown(occluded, bool(self.cut))
+
+    def measurer(self) -> Callable[[NDArray[np.float64]], Measurements]:
+        return partial(measurements_near, self.evidence.nodes, self.size)
 
     def signs(self) -> tuple[Floats, Floats]:
         """The planes of signs, and their averages over the frame."""
