@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import typer
 
-from sureflow.engine.network import UNITS, Network
+from sureflow.engine.network import UNITS
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
@@ -39,7 +39,7 @@ CELL_BYTES = {
     "weigh": 168,
     "propagate": 200,
     "fit_slopes": 188,
-    "sharpen": 12,
+    "sharpen": 12,  # and a network, only near boundaries
     "median": 32,
     "tie": 52,
     "relax": 44,
@@ -85,7 +85,7 @@ def work(step: Step) -> tuple[float, float, float]:
     sides = arguments[at + 1] if name in ("measure", "cluster", "weigh", "propagate") else None
     cells = (sides or len(grid.planes)) * grid.planes.shape[1] * grid.columns
     net = arguments[-1]
-    products = (len(net.hidden) + len(net.output)) * UNITS if isinstance(net, Network) else 0
+    products = (len(net.hidden) + len(net.output)) * UNITS if name in ("weigh", "tie") else 0
     patches = len(arguments[at + 1]) if name == "search" else 0
     passes = 2 * arguments[-1] if name == "relax" else 1
     return CELL_BYTES[name] * cells * passes, products * cells, patches * cells

@@ -48,10 +48,8 @@ def generate(path: Path, shape: tuple[int, int], count: int) -> Path:
     frames += frames[-2:0:-1]
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 30, {"preset": "veryfast"})
-        (stream.cctx.height, stream.cctx.width), stream.cctx.bit_rate = (
-            shape,
-            8 * shape[0] * shape[1],
-        )
+        stream.cctx.height, stream.cctx.width = shape
+        stream.cctx.bit_rate = 8 * shape[0] * shape[1]
         for number in range(count):
             pixels = frames[number % len(frames)]
             layout = "rgb24" if pixels.ndim == 3 else "gray"

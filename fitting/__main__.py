@@ -26,30 +26,42 @@ from fitting.record import record, watch_fusing, watch_judging, watch_solving
 from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.relax import NODE_CUES
+from sureflow.engine.sharpen import SIDE_CUES
 from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES
 from sureflow.engine.weigh import CELL_CUES
 from sureflow.engine.weights import PATH, Weights
 
 # Batches and learning rate for each round of recording and descent.
-_FLOW_ROUNDS = ((300, 0.03), (500, 0.02), (800, 0.02), (1200, 0.012), (1500, 0.008), (1500, 0.004))
+_FLOW_ROUNDS = (
+    *((300, 0.03), (500, 0.02), (800, 0.02), (1200, 0.012), (1500, 0.008), (1500, 0.004)),
+    *((2500, 0.012), (2500, 0.008), (2500, 0.004)),
+)
+# By the start of a network's name: its loss, and a multiple of those batches.
+_FLOW_LOSSES = {
+    "first": (losses.propagation_loss, 1),
+    "later": (losses.propagation_loss, 1),
+    "sides": (losses.choice_loss, 3),
+    "nodes": (losses.relaxation_loss, 1),
+}
 _CLIP_ROUNDS = ((1200, 0.02), (1500, 0.01))
 
 
 def fit_flow(stored: dict, pairs: list[Example], rng: np.random.Generator) -> None:
-    """The networks that weigh the cells and tie the nodes."""
+    """The networks that weigh the cells, choose sides and tie the nodes."""
     networks = stored["networks"]
     networks |= {name: untrained(CELL_CUES, 5) for name in ("first_round", "later_rounds")}
     networks |= {name: untrained(NODE_CUES, 3) for name in ("nodes_4px", "nodes_2px")}
+    networks |= {name: untrained(SIDE_CUES, 1) for name in ("sides_4px", "sides_2px")}
     for steps, rate in _FLOW_ROUNDS:
         for name, samples in record(watch_solving, pairs, Weights(stored), rng).items():
-            loss = losses.relaxation_loss if name.startswith("nodes") else losses.propagation_loss
-            networks[name] = descend(networks[name], samples, loss, steps, rate, rng)
+            loss, effort = _FLOW_LOSSES[name.partition("_")[0]]
+            networks[name] = descend(networks[name], samples, loss, steps * effort, rate, rng)
         print(f"  typical error {np.exp(log_error(stored, pairs[::5])):.4f} px", flush=True)
 
 
 def fit_constants(stored: dict, pairs: list[Example], rng: np.random.Generator) -> None:
     """The nodes' constants. Those of the search change the error too erratically to be tuned so."""
-    stored["constants"] = evolve(stored, ["sharpen", "measure_nodes"], pairs, 25, rng)
+    stored["constants"] = evolve(stored, ["measure_nodes"], pairs, 25, rng)
     print(f"  typical error {np.exp(log_error(stored, pairs[::5])):.4f} px", flush=True)
 
 
@@ -64,13 +76,14 @@ def fit_clips(stored: dict, pairs: list[Example], rng: np.random.Generator) -> N
 
 def fit_fields(stored: dict, pairs: list[Example], rng: np.random.Generator) -> None:
     """The networks for covariance, occlusion and boundaries."""
-    exact, unknown = ("particles", "staged"), ("blank", "edges")
+    exact, unknown = ("particles", "eddies", "staged"), ("blank", "edges")
     examples = [e if e.kind in exact else slipped(e, rng) for e in pairs if e.kind not in unknown]
-    examples += unknowable(examples, 210, rng)
+    examples += [e for e in examples if e.kind == "particles"]  # or eddies set their width
+    examples += unknowable(examples, 490, rng)
     recorded = record(watch_judging, examples * 2, Weights(stored), rng, tuple(PRESETS))
     for name, samples in recorded.items():
         network = untrained(JUDGE_CUES, SHAPES + 3)
-        network = descend(network, samples, losses.judgement_loss, 4000, 0.02, rng)
+        network = descend(network, samples, losses.judgement_loss, 12000, 0.02, rng)
         stored["networks"][name] = calibrated(network, samples)
 
 

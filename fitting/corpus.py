@@ -44,14 +44,14 @@ def unknowable(examples: list[Example], count: int, rng: np.random.Generator) ->
     made = []
     for k in range(count):
         shift = rng.normal(0, log_uniform(0.5, 6, rng), 2)
-        if k % 6 == 0:
+        if k % 14 == 0:
             one, other = (examples[at] for at in rng.choice(len(examples), 2, replace=False))
             example, shift = one._replace(second=other.first), rng.normal(0, 60, 2)
-        elif k % 6 == 2:
+        elif k % 14 == 2:
             figures = plain(rng)
             example = bent(_still("figures", figures, figures), np.full((*SHAPE, 2), shift))
             example = saved(noisy(example, rng.choice([0, 0.5, 1, 3]), rng))
-        elif k % 6 == 1:
+        elif k % 14 == 1:
             example = _blank_wall(rng, noise=rng.integers(2))
         else:
             example = _edges(shift, rng)
@@ -88,7 +88,7 @@ def _example(seed: int) -> Example:
         scene -= int(rng.integers(1, 4))
     example = _rendered(scene)
     if example.kind == "particles" and seed % 8 == 3:
-        example = bent(example, eddies(rng))
+        example = bent(example, eddies(rng))._replace(kind="eddies")
     if seed >= _SCENES:
         example = _wilder(example, rng)
     if rng.random() < (0.6 if seed >= _SCENES else 0.2):

@@ -27,6 +27,12 @@ def relaxation_loss(outputs, batch):
     return _error(jax.vmap(relaxed)(outputs, batch), batch) + _drift(outputs)
 
 
+def choice_loss(outputs, batch):
+    """Endpoint error after `engine.sharpen`, were it to choose by chance and favour the cheap."""
+    regrets = batch["costs"] - batch["costs"].min(-1, keepdims=True)
+    return 30 * (jax.nn.softmax(-outputs[..., 0]) * regrets).sum(-1).mean()
+
+
 def fusion_loss(outputs, batch):
     """Endpoint error after `engine.tracking.fuse`."""
     shares = 1 / (1 + jnp.exp2(outputs[..., None]))
@@ -42,9 +48,9 @@ def judgement_loss(outputs, batch):
     size = jnp.log(trace) + jnp.log(area) / 2 + outside / 0.12
     # A quantile is blind to rare large errors, so sigma also has to follow the mean error.
     ratio = jnp.sqrt((batch["miss"] ** 2).sum(-1) / trace + 1e-9)
-    size += 2 * jnp.log(trace) + 32 * jnp.log1p(ratio / 6)
+    size += 6 * jnp.log(trace) + 96 * jnp.log1p(ratio / 6)
     marks = optax.sigmoid_binary_cross_entropy(outputs[..., SHAPES + 1 :], batch["marks"])
-    return 0.12 * size.mean() + marks.sum(-1).mean()
+    return 0.05 * size.mean() + marks.sum(-1).mean()
 
 
 def ellipses(outputs, batch):

@@ -18,12 +18,15 @@ from sureflow.engine.fields.supply import Fields
 from sureflow.engine.grid import MARGIN, Grid
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.relax import NODE_CUES, node_cues, tie
+from sureflow.engine.sharpen import CANDIDATES, SIDE_CUES, blend, sharpen, side_cues
 from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES, fuse, fuse_cues
 from sureflow.engine.tracking.track import Track
 from sureflow.engine.weigh import CELL_CUES, cell_cues, weigh
 from sureflow.engine.weights import Weights
 from sureflow.frames import as_pair
+from sureflow.imaging.level import Level
 from sureflow.jit import kernel
+from sureflow.simd import LANES, anywhere, full, store, where
 from sureflow.threads import run, unrolled
 
 # One network's view of a grid: (rows, columns, ...) arrays by name.
@@ -33,6 +36,7 @@ Watcher: TypeAlias = Callable[[Example, Track], Iterator[tuple[object, Sample]]]
 
 ERROR_FLOOR = 0.04  # px: easier scenes than this count no more
 _CROP = (48, 96)  # cells
+_CHOICES = (24, 40)  # samples of `sharpen` from each scene, and the nodes in each
 _PRESET_TURNS = ("balanced", "fast", "balanced", "accurate", "balanced")
 
 
@@ -54,10 +58,12 @@ def record(
 
 
 def watch_solving(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
-    """The networks of `weigh` and `tie`."""
+    """The networks of `weigh`, `sharpen` and `tie`."""
     vectors = np.empty_like(example.truth)
     steps = unrolled(track.steps(as_pair(example.first, example.second), vectors))
     for step in steps:
+        if step[0] is sharpen:
+            yield from ((step[-1], sample) for sample in _choices(example, *step[1:4]))
         run([step], 1)
         if step[0] is weigh:
             level, grid = step[1], step[3]
@@ -76,6 +82,22 @@ def watch_solving(example: Example, track: Track) -> Iterator[tuple[object, Samp
         }
         run([next(steps)], 1)
         yield step[-1], sample | _target(example, grid, SHAPE[1] // level.width)
+
+
+def _choices(example: Example, level: Level, cells: Grid, nodes: Grid) -> Iterator[Sample]:
+    """Some of the nodes where `sharpen` has a say, and the error of each of their candidates."""
+    rows, groups = nodes.planes.shape[1], nodes.columns // LANES
+    found = np.empty((rows, groups, SIDE_CUES + 2, CANDIDATES * LANES), np.float32)
+    near = np.empty((rows, groups * LANES), np.float32)
+    _side_rows(level, cells, nodes, found, near)
+    found = found.reshape(rows, groups, -1, CANDIDATES, LANES).transpose(0, 1, 4, 3, 2)
+    places, target = np.argwhere(near), _target(example, nodes, SHAPE[1] // level.width)
+    parts, size = _CHOICES
+    for part in range(parts if len(places) else 0):
+        y, x = places[(np.arange(size) * parts + part) * len(places) // (size * parts)].T
+        cues, vectors = np.split(found[y, x // LANES, x % LANES], [SIDE_CUES], axis=-1)
+        misses = np.linalg.norm(vectors - target["truth"][y, x, None], axis=-1)
+        yield {"cues": cues, "costs": misses * target["weight"][y, x] * near.mean()}
 
 
 def watch_fusing(example: Example, track: Track) -> Iterator[tuple[object, Sample]]:
@@ -113,7 +135,7 @@ def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Samp
     }
     # The loss has no neighbourhood, so small scattered samples mix more scenes into each batch.
     stride = len(cues) // 12
-    for start in range(0, stride, stride // 4):
+    for start in range(0, 1 if example.kind == "edges" else stride, stride // 4):
         part = np.s_[start::stride, (start * 3 + 1) % stride :: stride]
         yield fields.network, {name: values[part] for name, values in sample.items()}
     if example.kind in ("edges", "figures"):  # or their few telling nodes would count for nothing
@@ -158,6 +180,17 @@ def _cell_rows(level, grid, cues):
 def _node_rows(grid, cues):
     for y in range(len(cues)):
         node_cues(grid, y, cues[y])
+
+
+@kernel
+def _side_rows(level, cells, nodes, cues, marks):
+    for y in range(cues.shape[0]):
+        for group in range(cues.shape[1]):
+            x = MARGIN + group * LANES
+            near = blend(cells, nodes, y, x)
+            store(marks, (y, x - MARGIN), where(near, full(1, np.float32), 0))
+            if anywhere(near):
+                side_cues(level, cells, nodes, y, x, cues[y, group])
 
 
 @kernel

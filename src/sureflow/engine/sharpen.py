@@ -1,12 +1,15 @@
-"""Split each cell into four nodes. Near a boundary, each takes the side it matches (Schunck)."""
+"""Split each cell into four nodes. Near a boundary, each takes the side it matches (Schunck).
+
+The candidates are the blend of the cells around the node, and the cells' own vectors. A fitted
+network gives each a cost, and the cheapest wins.
+"""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
 from sureflow.engine.grid import (
+    ENERGY,
     FLOW,
     GREY,
     MARGIN,
@@ -15,62 +18,74 @@ from sureflow.engine.grid import (
     centres,
     groups,
     interpolated,
+    load_vector,
     patch_offsets,
     repeated,
+    room,
     seal,
     store_vector,
 )
 from sureflow.engine.measure import centre_grey
+from sureflow.engine.network import Network, activate, output
 from sureflow.flow import Floats
 from sureflow.imaging.level import BORDER, Level
-from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, anywhere, cast, full, minimum, patch_differences, rint, where
+from sureflow.jit import ZERO, inline, kernel
+from sureflow.simd import (
+    LANES,
+    Lanes,
+    anywhere,
+    cast,
+    clamp,
+    full,
+    lane_numbers,
+    load,
+    minimum,
+    patch_differences,
+    rint,
+    store,
+    where,
+)
 from sureflow.simd.rough import rough_log2
-from sureflow.threads import Crew, band_rows, bands_of
+from sureflow.threads import Crew, band_rows, bands_of, member
 
 _BAND = 8  # rows of nodes
-# Where the candidates lie, in nodes to the right and down.
-_SIDES = ((0, 0), (-2, 0), (2, 0), (0, -2), (0, 2))
-
-
-class SharpenWeights(NamedTuple):
-    """The cheapest candidate wins. A unit of cost is a doubling of the sum of differences."""
-
-    jump: float
-    """Bend in px in the flow of the cells nearby above which there may be a boundary."""
-    floor: float
-    """Added to each sum of differences, so that noise decides nothing."""
-    hidden: float
-    """No sum counts as more than this, since the node may be hidden in the second frame."""
-    blend: float
-    """Cost of the vector that is interpolated between the cells."""
-    grey: float
-    """Cost of each doubling of the difference in brightness between the node and the cell."""
-    distance: float
-    """Cost of each node between them."""
-    speed: float
-    """Cost of each doubling of speed: what is being covered is usually the slower surface."""
-    trust: float
-    """Gain for each doubling of the cell's trust."""
+_LEAST_BEND = 2.0  # px, in the flow of the cells nearby, that may be a boundary
+# Where each candidate's cell lies, in nodes to the right and down. The first is the blend.
+_SIDES = ((0, 0), (0, 0), (-2, -2), (2, 2), (-2, 2), (2, -2))
+CANDIDATES = len(_SIDES)
+SIDE_CUES = 10  # the candidate's vector takes two rows after them
 
 
 @kernel
-def sharpen(crew: Crew, level: Level, parent: Grid, grid: Grid, weights: SharpenWeights) -> None:
+def sharpen(
+    crew: Crew, level: Level, parent: Grid, grid: Grid, scratch: Floats, net: Network
+) -> None:
     """Fill the FLOW plane of `grid`, which is twice as dense as `parent`."""
-    scale = 2 * grid.step / parent.step
-    cells, nodes = parent.planes[0], grid.planes[0]
+    nodes, cues = grid.planes[0], scratch[member(crew)]
     for band in bands_of(crew, len(nodes), _BAND):
         for y in band_rows(band, len(nodes), _BAND):
             for x in groups(grid.columns):
-                u = interpolated(cells, y, FLOW, x) * scale
-                v = interpolated(cells, y, FLOW + 1, x) * scale
-                bend = _bend(cells, y, FLOW, x) + _bend(cells, y, FLOW + 1, x)
-                near = bend * scale > weights.jump
+                near = blend(parent, grid, y, x)
                 if anywhere(near):
-                    side_u, side_v = _choose(level, cells, scale, grid, y, x, u, v, weights)
-                    u, v = where(near, side_u, u), where(near, side_v, v)
-                store_vector(nodes, y, FLOW, x, u, v)
+                    side_cues(level, parent, grid, y, x, cues)
+                    u, v = load_vector(nodes, y, FLOW, x)
+                    best = full(np.inf, np.float32)
+                    for at in range(0, CANDIDATES * LANES, LANES):
+                        cost = output(net, activate(net, cues, at), ZERO)
+                        better, best = near & (cost < best), minimum(cost, best)
+                        u = where(better, load(cues, (SIDE_CUES, at)), u)
+                        v = where(better, load(cues, (SIDE_CUES + 1, at)), v)
+                    store_vector(nodes, y, FLOW, x, u, v)
             seal(nodes, y, FLOW, FLOW + 1, grid.columns)
+
+
+@inline
+def blend(parent: Grid, grid: Grid, y: int, x: int) -> Lanes:
+    """Interpolate the cells' flow at a group of nodes, and say where a boundary may be near."""
+    cells, scale = parent.planes[0], 2 * grid.step / parent.step
+    u, v = interpolated(cells, y, FLOW, x), interpolated(cells, y, FLOW + 1, x)
+    store_vector(grid.planes[0], y, FLOW, x, u * scale, v * scale)
+    return (_bend(cells, y, FLOW, x) + _bend(cells, y, FLOW + 1, x)) * scale > _LEAST_BEND
 
 
 @inline
@@ -83,39 +98,37 @@ def _bend(cells: Floats, y: int, plane: int, x: int) -> Lanes:
 
 
 @inline
-def _choose(
-    level: Level,
-    cells: Floats,
-    scale: float,
-    grid: Grid,
-    y: int,
-    x: int,
-    u: Lanes,
-    v: Lanes,
-    weights: SharpenWeights,
-) -> tuple[Lanes, Lanes]:
-    """The best of (u, v) and the nearby cells' vectors, for a group's 4x4 patches."""
+def side_cues(level: Level, parent: Grid, grid: Grid, y: int, x: int, cues: Floats) -> None:
+    """Fill (SIDE_CUES + 2, CANDIDATES * LANES) for a group of nodes that hold the blend."""
+    cells, scale = parent.planes[0], 2 * grid.step / parent.step
     centre_x, centre_y = centres(grid, y, x)
     corner = BORDER + grid.step // 2 - 1
     row, column = corner + y * grid.step, corner + (x - MARGIN) * grid.step
     grey = centre_grey(level.pixels[0], row, column, grid.step)
-    best_u, best_v, best = u, v, full(np.inf, np.float32)
-    for k in range(-1, len(_SIDES)):
-        right, down = _SIDES[max(k, 0)]
-        if k >= 0:
-            u = repeated(cells, y + down, FLOW, x + right) * scale
-            v = repeated(cells, y + down, FLOW + 1, x + right) * scale
-        sums = node_cost(level, centre_x, centre_y, u, v)
-        cost = rough_log2(minimum(sums, weights.hidden) + weights.floor)
-        cost += (
-            rough_log2(abs(repeated(cells, y + down, GREY, x + right) - grey) + 4) * weights.grey
+    own_trust = rough_log2(repeated(cells, y, TRUST, x) + 1e-3)
+    u, v = blend_u, blend_v = load_vector(grid.planes[0], y, FLOW, x)
+    for k in range(CANDIDATES):
+        right, down = _SIDES[k]
+        cell_y, cell_x = y + down, x + right
+        if k:
+            u = repeated(cells, cell_y, FLOW, cell_x) * scale
+            v = repeated(cells, cell_y, FLOW + 1, cell_x) * scale
+        fresh = (
+            rough_log2(node_cost(level, centre_x, centre_y, u, v) + 8),
+            rough_log2(abs(repeated(cells, cell_y, GREY, cell_x) - grey) + 4),
+            rough_log2(abs(u) + abs(v) + 1),  # what is being covered is often the slower surface
+            rough_log2(abs(u - blend_u) + abs(v - blend_v) + 0.3),
+            rough_log2(repeated(cells, cell_y, TRUST, cell_x) + 1e-3),
+            rough_log2(repeated(cells, cell_y, ENERGY, cell_x) + 0.02),
+            abs(cast(lane_numbers() & 1, np.float32) - (right + 0.5)) + abs((y & 1) - down - 0.5),
+            full(k == 0, np.float32),
+            own_trust,
+            clamp(room(level, centre_x + u, centre_y + v), -2, 2),
+            u,
+            v,
         )
-        cost += rough_log2(abs(u) + abs(v) + 1) * weights.speed
-        cost -= rough_log2(repeated(cells, y + down, TRUST, x + right) + 1e-3) * weights.trust
-        cost += weights.blend if k < 0 else (abs(right) + abs(down)) * weights.distance
-        best_u, best_v = where(cost < best, u, best_u), where(cost < best, v, best_v)
-        best = minimum(cost, best)
-    return best_u, best_v
+        for cue in range(SIDE_CUES + 2):
+            store(cues, (cue, k * LANES), fresh[cue])
 
 
 @inline

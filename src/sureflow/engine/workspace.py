@@ -19,7 +19,7 @@ from sureflow.engine.presets import TOP_SWEEPS, Preset
 from sureflow.engine.propagate import propagate
 from sureflow.engine.relax import NODE_CUES, relax, tie
 from sureflow.engine.search import SearchWeights, inherit, search
-from sureflow.engine.sharpen import SharpenWeights, sharpen
+from sureflow.engine.sharpen import CANDIDATES, SIDE_CUES, sharpen
 from sureflow.engine.slopes import SlopeWeights, fit_slopes
 from sureflow.engine.snap import snap
 from sureflow.engine.weigh import CELL_CUES, weigh
@@ -29,6 +29,7 @@ from sureflow.frames import FramePair
 from sureflow.imaging.level import aligned
 from sureflow.imaging.pyramid import halvings, load_coverage, load_frames, new_pyramid
 from sureflow.imaging.tone import Tone, choose_tones
+from sureflow.simd import LANES
 from sureflow.threads import Script, Step
 
 _CELL = 4  # px
@@ -145,7 +146,8 @@ class Workspace:
         cues = aligned((self.threads, NODE_CUES, nodes.planes.shape[3]))
         level, cells = self.levels[k], self.grids[self.search_level]
         constants, network = self.weights.constants, self.weights.networks[f"nodes_{nodes.step}px"]
-        yield sharpen, level, cells, nodes, SharpenWeights(**constants["sharpen"])
+        sides = aligned((self.threads, SIDE_CUES + 2, CANDIDATES * LANES))
+        yield sharpen, level, cells, nodes, sides, self.weights.networks[f"sides_{nodes.step}px"]
         for _ in range(preset.refinements):
             yield median, nodes
             yield measure, level, nodes, 1, FLOW, MeasureWeights(**constants["measure_nodes"])
