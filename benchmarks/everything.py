@@ -30,11 +30,13 @@ from skimage.registration import optical_flow_ilk
 
 import sureflow as sf
 from sureflow.presets import MethodName, PresetName, TrackerMethodName
+from sureflow.recycling import release
 from sureflow.synthetic import random_scene
 
 SIZES = ["160x120", "640x480", "1920x1080", "3840x2160"]
 SEED = 1_000_000  # far from the seeds that anything is fitted on
 RENDERED_WIDTH = 960  # larger frames repeat the scene, so that each pixel is as much work
+CORES = len(os.sched_getaffinity(0))
 PATIENCE = 1.0  # seconds after which a case is not run again
 
 
@@ -185,6 +187,7 @@ def best_time(run: Callable[[], Any]) -> float:
 
 def function_row(case: Case, pixels: int) -> str:
     ours = best_time(case.run)
+    release()
     tracemalloc.start()
     with ThreadPoolExecutor(1) as fresh:
         fresh.submit(case.run).result()
@@ -223,8 +226,7 @@ def command_row(command: str, folder: Path) -> str:
 def main(
     size: Annotated[list[str] | None, typer.Option(help="WIDTHxHEIGHT; may be repeated.")] = None,
     only: Annotated[str, typer.Option(help="Just the rows whose names hold this.")] = "",
-    threads: Annotated[int, typer.Option(min=1, help="For functions and peers.")] = os.cpu_count()
-    or 1,
+    threads: Annotated[int, typer.Option(min=1, help="For functions and peers.")] = CORES,
 ) -> None:
     cv2.setNumThreads(threads)
     for each in size or SIZES:

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 import sureflow as sf
 from sureflow.metrics import endpoint_error
+from sureflow.recycling import release
 from sureflow.synthetic import dot_square, moving_texture
 
 VELOCITY = 2.3, -1.4
@@ -280,6 +281,7 @@ def test_memory_stays_under_100_bytes_a_pixel(plain, shape, fields):
         flow = sf.estimate(frame, frame)
         return flow.fields() if fields else flow
 
+    release()
     tracemalloc.start()
     try:
         with ThreadPoolExecutor(1) as pool:  # a new thread has no workspace to reuse

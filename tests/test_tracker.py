@@ -8,6 +8,7 @@ import pytest
 
 import sureflow as sf
 from sureflow import metrics
+from sureflow.recycling import release
 from sureflow.synthetic import (
     Layer,
     LayeredScene,
@@ -219,6 +220,7 @@ def test_memory_is_flat_and_error_does_not_build_up(steady):
         return tracemalloc.get_traced_memory()[0], flow.vectors.mean(axis=(0, 1))
 
     follow(1)
+    release()
     tracemalloc.start()
     try:
         sizes, motions = zip(*(follow(20) for _ in range(5)), strict=True)

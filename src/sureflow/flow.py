@@ -97,12 +97,10 @@ class Flow:
     @cached
     def sigma(self) -> Floats | None:
         """float32 (H, W) in px: the square root of the covariance's trace."""
-        trace: Floats | None = self._supply("trace")  # the engine has it without the covariance
-        if trace is None:
-            if self.covariance is None:
-                return None
-            trace = self.covariance[..., 0, 0] + self.covariance[..., 1, 1]
-        return np.sqrt(trace, out=trace)
+        sigma: Floats | None = self._supply("sigma")  # the engine has it without the covariance
+        if sigma is None and self.covariance is not None:
+            sigma = np.sqrt(self.covariance[..., 0, 0] + self.covariance[..., 1, 1])
+        return sigma
 
     @cached
     def boundaries(self) -> Bools | None:

@@ -7,11 +7,13 @@ from scipy import ndimage
 from sureflow.engine import grid as planes
 from sureflow.engine.diffuse import line_shape, sums_shape
 from sureflow.engine.expand import expansion
+from sureflow.engine.fields.occlusion import mark_occluded
 from sureflow.engine.grid import DOWN, FLOW, MARGIN, MEAN, RIGHT, SHAPE, TRUST
 from sureflow.engine.median import median
 from sureflow.engine.network import UNITS, activate, new_network, output
 from sureflow.engine.propagate import ISOTROPY, propagate
 from sureflow.engine.relax import relax
+from sureflow.engine.sharpen import CANDIDATES, SIDE_CUES, sharpen
 from sureflow.jit import kernel
 from sureflow.simd import store
 from sureflow.threads import run
@@ -124,3 +126,29 @@ def test_network_is_one_rectified_layer(rng):
     infer(new_network(hidden, last), cues, out)
     expected = np.maximum(cues.T @ hidden[:-1] + hidden[-1], 0) @ last[:-1] + last[-1]
     np.testing.assert_allclose(out.T, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (16, 64), (75, 37)])
+@pytest.mark.parametrize(("size", "step"), [(2, 2), (4, 4), (8, 4)])
+def test_occluded_is_what_is_likely_covered_or_leaves(grid_of, rng, shape, size, step):
+    nodes = rng.normal(0, 4, (-(-shape[0] // size), -(-shape[1] // size), 2)).astype(np.float32)
+    covered, out = rng.random(shape) < 0.2, np.empty(shape, bool)
+    odds = np.where(covered, 1, -5).astype(np.float32)
+    run([(mark_occluded, odds, grid_of(nodes.shape[:2], {FLOW: nodes}, step), size, out)], 2)
+    y, x = np.indices(shape)
+    landing = np.dstack([x, y]) + nodes[y // size, x // size] * size / step
+    leaves = ((landing < -0.5) | (landing > np.subtract(shape[::-1], 0.5))).any(axis=-1)
+    np.testing.assert_array_equal(out, covered | leaves)
+
+
+def test_sharpen_gives_each_node_the_side_that_matches(grid_of, level_of, rng):
+    """With a network whose cost is the first cue, the sum of differences."""
+    first = rng.integers(0, 256, (48, 96), np.uint8)
+    second = np.hstack([first[:, :44], np.roll(first, 5, axis=0)[:, 44:]])  # parts within a cell
+    flow, ones = np.zeros((6, 12, 2)), np.ones((6, 12))
+    flow[:, 5:, 1] = 2.5
+    cells = grid_of((6, 12), {FLOW: flow, TRUST: ones, planes.GREY: ones, planes.ENERGY: ones})
+    nodes, scratch = grid_of((12, 24), {}), np.empty((2, SIDE_CUES + 2, CANDIDATES * 8), np.float32)
+    network = new_network(np.eye(SIDE_CUES + 1, UNITS), np.eye(UNITS + 1, 1))
+    run([(sharpen, level_of(np.stack([first, second])), cells, nodes, scratch, network)], 2)
+    assert (nodes.read(FLOW + 1)[:10, :, 0] == [0] * 11 + [5] * 13).all()

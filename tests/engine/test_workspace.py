@@ -15,6 +15,7 @@ from sureflow.engine.presets import PRESETS
 from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
+from sureflow.recycling import release
 from sureflow.synthetic import dot_square
 from sureflow.threads import run, unrolled
 
@@ -54,6 +55,7 @@ def test_fresh_memory_has_no_say(monkeypatch, assert_same_flow, preset, mask, ru
         raw[:] = np.tile(np.uint8(rubbish), raw.size // len(rubbish) + 1)[: raw.size]
         return array
 
+    release()
     monkeypatch.setattr(np, "empty", soiled)
     assert_same_flow(solved(preset, mask), expected)
 

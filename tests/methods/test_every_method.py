@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sureflow as sf
+from sureflow.recycling import release
 from sureflow.synthetic import moving_texture
 
 MOTION = (7, -4)
@@ -89,6 +90,7 @@ def test_memory_is_bounded_under_a_wide_search(frames, kind):
 
     def peak(radius):
         sf.estimate(*frames, method=kind(levels=1))
+        release()
         tracemalloc.start()
         sf.estimate(*tall, method=kind(levels=1, radius=radius), threads=1)
         _, most = tracemalloc.get_traced_memory()

@@ -74,11 +74,11 @@ class Grid(NamedTuple):
         return planes.transpose(0, 2, 1)
 
 
-def new_grid(level: Level, step: int, planes: int, sides: int = 1) -> Grid:
+def new_grid(level: Level, step: int, planes: int, sides: int = 1, brief: bool = False) -> Grid:
     """A grid over a level, with values not yet set."""
     rows, columns = -(-level.height // step), -(-level.width // step)
     pitch = -(-columns // LANES) * LANES + 3 * MARGIN
-    return Grid(aligned((sides, rows, planes, pitch)), columns, step)
+    return Grid(aligned((sides, rows, planes, pitch), brief=brief), columns, step)
 
 
 @inline

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import threading
 
-import numpy as np
-
 from sureflow.engine.fields.supply import finish
 from sureflow.engine.presets import Preset
 from sureflow.engine.weights import fitted_weights
 from sureflow.engine.workspace import Workspace
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
+from sureflow.recycling import recycled
 
 # Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
 _KEPT = 2
@@ -24,7 +23,7 @@ def solve(pair: FramePair, preset: Preset, threads: int) -> Flow:
     key = pair.shape, preset, threads, pair.valid is not None
     idle = vars(_idle).setdefault("workspaces", {})
     workspace = idle.pop(key, None) or Workspace(*key, fitted_weights())
-    vectors = np.empty((*pair.shape, 2), np.float32)
+    vectors = recycled((*pair.shape, 2))
     flow = finish(workspace, workspace.steps(pair, vectors), vectors, pair.valid)
     if vectors.size <= 2 * _KEPT_PIXELS:
         idle[key] = workspace

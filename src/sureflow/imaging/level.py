@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from sureflow.jit import inline
+from sureflow.recycling import recycled
 from sureflow.simd import full, load, store
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -35,9 +36,15 @@ def new_level(height: int, width: int) -> Level:
     return Level(aligned(shape, np.uint8), height, width)
 
 
-def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """As `np.empty`, starting on a cache line, so that whole vectors never straddle two."""
-    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+def aligned(
+    shape: tuple[int, ...], dtype: DTypeLike = np.float32, brief: bool = False
+) -> NDArray[Any]:
+    """As `np.empty`, starting on a cache line, so that whole vectors never straddle two.
+
+    A `brief` array is one that is made anew for each frame.
+    """
+    allocate = recycled if brief else np.empty
+    memory = allocate((math.prod(shape) * np.dtype(dtype).itemsize + 64,), np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % 64)
 
 

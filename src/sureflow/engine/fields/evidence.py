@@ -34,6 +34,7 @@ from sureflow.engine.workspace import Workspace
 from sureflow.flow import Floats
 from sureflow.imaging.level import Bytes
 from sureflow.jit import ONE, ZERO, inline, kernel, variable
+from sureflow.recycling import recycled
 from sureflow.simd import LANES, Lanes, add_at, cast, clamp, full, load, rint, store, where
 from sureflow.simd.rough import rough_log2
 from sureflow.threads import Crew, Step, band_rows, bands, bands_of
@@ -75,7 +76,7 @@ def keep_evidence(workspace: Workspace) -> tuple[Evidence, list[Step]]:
         (cells.planes[1], _BACKWARD),
         (image.view(np.float32)[:, None], _NODE_PLANES[:1]),
     )
-    kept = [np.empty((len(rows), len(which), rows.shape[2]), np.float32) for rows, which in wanted]
+    kept = [recycled((len(rows), len(which), rows.shape[2])) for rows, which in wanted]
     evidence = Evidence(
         Grid(kept[0][None], nodes.columns, nodes.step),
         kept[1],
@@ -96,7 +97,7 @@ def _copy(crew: Crew, source: Floats, which: NDArray[np.int64], target: Floats) 
 
 def frame_averages(signs: Floats) -> Floats:
     """The first signs over the whole frame, and its strongest and weakest texture by direction."""
-    means = signs[::3, : STRUCTURE + 3].mean(axis=(0, 2))
+    means = np.einsum("ypx->p", signs[::3, : STRUCTURE + 3]) / signs[::3, 0].size
     xx, xy, yy = means[STRUCTURE:]
     texture = (xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) * np.array([1, -1], np.float32)
     return np.concatenate([means[:WIDE_SIGNS], np.log2(np.maximum(texture, 0.01))])
@@ -104,13 +105,13 @@ def frame_averages(signs: Floats) -> Floats:
 
 @kernel
 def read_signs(crew: Crew, evidence: Evidence, signs: Floats, arrivals: Floats) -> None:
-    """Fill `signs`. It starts as zeros, like `arrivals`, which is one plane over the cells."""
+    """Fill `signs`. `arrivals` is scratch: one plane over the cells."""
     grid, rows = evidence.nodes, len(signs)
-    for task in bands(crew, 2):  # scattered sums have one order each, whatever the threads
-        if task == 0:
-            _land_nodes(grid, signs)
-        else:
+    for task in bands(crew, 3):  # scattered sums have one order each, whatever the threads
+        if task == 1:
             _land_backward_cells(evidence.backward, arrivals)
+        else:
+            _land_nodes(grid, signs, _RIVALS if task else _CROWD)
     for band in bands_of(crew, rows, _BAND):
         for y in band_rows(band, rows, _BAND):
             for x in groups(grid.columns):
@@ -159,13 +160,21 @@ def _signs(
 
 
 @inline
-def _land_nodes(grid: Grid, signs: Floats) -> None:
+def _land_nodes(grid: Grid, signs: Floats, plane: int) -> None:
     nodes = grid.planes[0]
+    _clear(signs, plane)
     for y in range(len(nodes)):
         for x in groups(grid.columns):
             u, v = load_vector(nodes, y, FLOW, x)
-            _land(signs, _CROWD, grid, y, x, u, v, full(1, np.float32))
-            _land(signs, _RIVALS, grid, y, x, u, v, _quality(nodes, y, x))
+            amount = full(1, np.float32) if plane == _CROWD else _quality(nodes, y, x)
+            _land(signs, plane, grid, y, x, u, v, amount)
+
+
+@inline
+def _clear(planes: Floats, plane: int) -> None:
+    for y in range(len(planes)):
+        for x in range(0, planes.shape[2], LANES):
+            store(planes, (y, plane, x), full(0, np.float32))
 
 
 @inline
@@ -179,6 +188,7 @@ def _quality(nodes: Floats, y: int, x: int) -> Lanes:
 def _land_backward_cells(backward: Grid, arrivals: Floats) -> None:
     """What no cell of the second frame leads back to is hidden in it."""
     cells = backward.planes[0]
+    _clear(arrivals, ZERO)
     for y in range(len(cells)):
         for x in groups(backward.columns):
             u, v = load_vector(cells, y, ZERO, x)

@@ -29,15 +29,18 @@ from sureflow.engine.fields.judge import (
     judge,
 )
 from sureflow.engine.fields.measurements import measurements_near
+from sureflow.engine.fields.occlusion import mark_occluded
 from sureflow.engine.fields.outline import outline
-from sureflow.engine.grid import FLOW, MARGIN, Grid, new_grid
+from sureflow.engine.grid import MARGIN, Grid, new_grid
 from sureflow.engine.workspace import Workspace
 from sureflow.flow import Bools, Floats, Flow, Measurements
 from sureflow.imaging.level import aligned
-from sureflow.threads import Step, run
+from sureflow.jit import kernel
+from sureflow.recycling import recycled
+from sureflow.threads import Crew, Step, band_rows, bands_of, run
 
 _UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
-_HIDDEN_ODDS = -1.6  # about one in six, where the F-measure on generated scenes peaks
+_BAND = 32  # rows
 
 
 def finish(workspace: Workspace, steps: list[Step], vectors: Floats, valid: Bools | None) -> Flow:
@@ -69,11 +72,14 @@ class Fields:
         return None if self._for_cut is None else spans_cut(*self._for_cut)
 
     def covariance(self) -> Floats:
-        covariance = self._expanded(COVARIANCE, self.scale**2, (2, 2))
-        return self._where_unknown(covariance, np.eye(2) * self._unknown_variance / 2)
+        covariance, expanding = self._expansion(COVARIANCE, self.scale**2, (2, 2))
+        run([expanding], self.threads)
+        return self._where_unknown(covariance, np.eye(2) * self._unknown_sigma**2 / 2)
 
-    def trace(self) -> Floats:
-        return self._where_unknown(self._expanded(TRACE, self.scale**2, ()), self._unknown_variance)
+    def sigma(self) -> Floats:
+        sigma, expanding = self._expansion(TRACE, self.scale**2, ())
+        run([expanding, (_take_roots, sigma)], self.threads)
+        return self._where_unknown(sigma, self._unknown_sigma)
 
     def boundaries(self) -> Bools:
         nodes, marked = self.evidence.nodes, np.zeros(self.shape, bool)
@@ -85,10 +91,11 @@ class Fields:
         return self._where_unknown(marked, False)
 
     def occluded(self) -> Bools:
-        occluded = self._expanded(HIDDEN, 1.0, ()) > _HIDDEN_ODDS
-        flow = self.evidence.nodes.read(FLOW, 2) * self.scale
-        _mark_leaving(occluded, flow[..., 0], self.size)
-        _mark_leaving(occluded.T, flow[..., 1].T, self.size)
+        (odds, expanding), occluded = self._expansion(HIDDEN, 1.0, ()), recycled(self.shape, bool)
+        run(
+            [expanding, (mark_occluded, odds, self.evidence.nodes, self.size, occluded)],
+            self.threads,
+        )
         return self._where_unknown(occluded, bool(self.cut))
 
     def measurer(self) -> Callable[[NDArray[np.float64]], Measurements]:
@@ -97,22 +104,22 @@ class Fields:
     def signs(self) -> tuple[Floats, Floats]:
         """The planes of signs, and their averages over the frame."""
         nodes, cells = self.evidence.nodes, self.evidence.cells
-        signs = np.zeros((nodes.planes.shape[1], SIGN_PLANES, nodes.planes.shape[3]), np.float32)
-        arrivals = np.zeros((len(cells), 1, cells.shape[2]), np.float32)
+        signs = aligned((nodes.planes.shape[1], SIGN_PLANES, nodes.planes.shape[3]), brief=True)
+        arrivals = aligned((len(cells), 1, cells.shape[2]))
         run([(read_signs, self.evidence, signs, arrivals)], self.threads)
         return signs, frame_averages(signs[..., MARGIN : MARGIN + nodes.columns])
 
     @cached
     def _verdict(self) -> Grid:
-        verdict = new_grid(self.level, self.evidence.nodes.step, VERDICT_PLANES)
+        verdict = new_grid(self.level, self.evidence.nodes.step, VERDICT_PLANES, brief=True)
         cues = aligned((self.threads, JUDGE_CUES + 2 * SHAPES, verdict.planes.shape[3]))
         step = judge, self.level, self.evidence, *self.signs(), verdict, cues, self.network
         run([step], self.threads)
         return verdict
 
     @property
-    def _unknown_variance(self) -> float:
-        return max(_UNKNOWN * float(np.hypot(*self.shape)), 10.0) ** 2
+    def _unknown_sigma(self) -> float:
+        return max(_UNKNOWN * float(np.hypot(*self.shape)), 10.0)
 
     def _where_unknown(self, field: NDArray[Any], value: ArrayLike) -> NDArray[Any]:
         """Overwrite the pixels that were masked, or all of them at a scene cut."""
@@ -122,17 +129,15 @@ class Fields:
             field[~self.valid] = value
         return field
 
-    def _expanded(self, first: int, scale: float, axes: tuple[int, ...]) -> Floats:
-        out = np.empty(self.shape + axes, np.float32)
-        run([expansion(self._verdict, self.size, first, scale, out, self.threads)], self.threads)
-        return out
+    def _expansion(self, first: int, scale: float, axes: tuple[int, ...]) -> tuple[Floats, Step]:
+        """Room for a field, and the step that fills it from the verdict's planes."""
+        out = recycled(self.shape + axes)
+        return out, expansion(self._verdict, self.size, first, scale, out, self.threads)
 
 
-def _mark_leaving(occluded: Bools, across: Floats, size: int) -> None:
-    """Mark the pixels that the nodes' flow along the rows carries out of the frame."""
-    height, width = occluded.shape
-    band = min(int(np.abs(across).max()) + 1, width)
-    for columns in (np.arange(band), np.arange(width - band, width)):
-        landing = columns + across[:, columns // size]
-        leaves = np.repeat((landing < -0.5) | (landing > width - 0.5), size, axis=0)
-        occluded[:, columns[0] : columns[-1] + 1] |= leaves[:height]
+@kernel
+def _take_roots(crew: Crew, values: Floats) -> None:
+    for band in bands_of(crew, len(values), _BAND):
+        for y in band_rows(band, len(values), _BAND):
+            for x in range(values.shape[1]):
+                values[y, x] = np.sqrt(values[y, x])

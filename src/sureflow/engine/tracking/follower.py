@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from sureflow.engine.fields.supply import finish
 from sureflow.engine.presets import Preset
 from sureflow.engine.solve import solve
@@ -11,6 +9,7 @@ from sureflow.engine.tracking.track import Track
 from sureflow.engine.weights import fitted_weights
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
+from sureflow.recycling import recycled
 
 
 class EngineFollower:
@@ -29,7 +28,7 @@ class EngineFollower:
         masked = pair.valid is not None
         if track is None or (track.coverage is not None) != masked:
             track, pace = Track(pair.shape, self._preset, threads, masked, fitted_weights()), None
-        vectors = np.empty((*pair.shape, 2), np.float32)
+        vectors = recycled((*pair.shape, 2))
         flow = finish(track, track.next_steps(pair, vectors, pace), vectors, pair.valid)
         self._track = track
         return flow
