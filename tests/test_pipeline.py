@@ -72,4 +72,4 @@ def test_a_sink_that_fails_stops_the_rest(frames, failing):
     with pytest.raises(OSError, match="full"):
         pipeline.run(frames, lambda frame: stepped.append(frame) or frame.number, [sink])
     assert written[-1] == failing
-    assert len(stepped) <= failing + 2
+    assert len(stepped) <= failing + 1 + pipeline._SLACK

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -12,14 +13,16 @@ from sureflow.io import Frame, Frames
 
 T = TypeVar("T")
 
+_SLACK = 3  # frames between stages, so that an uneven one does not leave a core idle
+
 
 def run(
     frames: Frames, step: Callable[[Frame], T | None], sinks: Sequence[Callable[[T], object]]
 ) -> None:
     """Call `step` on each frame, and give each result that is not None to every sink, in order.
 
-    `step` runs on this thread. The next frame is read on another, and each sink has its own, one
-    result behind. An error in any of them, or Ctrl-C, is raised here once all have come to rest,
+    `step` runs on this thread. The next frames are read on another, and each sink has its own, a
+    little behind. An error in any of them, or Ctrl-C, is raised here once all have come to rest,
     so no sink is interrupted, or called again after it failed. Fewer than two frames are a
     `FileError`, lest an empty result pass for a still scene.
     """
@@ -41,9 +44,9 @@ def run(
 
 def _read_ahead(frames: Iterator[Frame]) -> Generator[Frame, None, None]:
     with ThreadPoolExecutor(1, "sureflow-read") as reader:
-        coming = reader.submit(next, frames, None)
-        while frame := coming.result():
-            coming = reader.submit(next, frames, None)
+        coming = deque(reader.submit(next, frames, None) for _ in range(_SLACK))
+        while frame := coming.popleft().result():
+            coming.append(reader.submit(next, frames, None))
             yield frame
 
 
@@ -52,16 +55,24 @@ class _Outlet:
 
     def __init__(self, sink: Callable[[Any], object]) -> None:
         self._sink, self._thread = sink, ThreadPoolExecutor(1, "sureflow-write")
-        self._last: Future[object] | None = None
+        self._pending: deque[Future[None]] = deque()
+        self._failed = False
 
     def send(self, result: object) -> None:
-        self._wait()
-        self._last = self._thread.submit(self._sink, result)
+        self._pending.append(self._thread.submit(self._deliver, result))
+        self._wait(_SLACK)
 
     def close(self) -> None:
         with self._thread:
-            self._wait()
+            self._wait(0)
 
-    def _wait(self) -> None:
-        if self._last:
-            self._last.result()
+    def _deliver(self, result: object) -> None:
+        if not self._failed:
+            self._failed = True  # unless the sink returns
+            self._sink(result)
+            self._failed = False
+
+    def _wait(self, most: int) -> None:
+        """Until at most so many results are pending. Raises what the sink has raised."""
+        while len(self._pending) > most or (self._pending and self._pending[0].done()):
+            self._pending.popleft().result()

@@ -13,7 +13,7 @@ from sureflow.frames import FramePair
 from sureflow.recycling import recycled
 
 # Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
-_KEPT = 2
+_KEPT = 3
 _KEPT_PIXELS = 9_000_000  # up to 4K
 _idle = threading.local()
 

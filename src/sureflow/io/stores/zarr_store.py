@@ -21,10 +21,10 @@ from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.files import check_size, filled, naming
 from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
+from sureflow.recycling import recycled
 
 STEPS_PER_PIXEL = 256
 ROUNDINGS = {"vectors": np.rint, "sigma": np.ceil}  # sigma never claims too much
-GATHERED_FLOWS, GATHERED_BYTES = 4, 2**26  # whichever is reached first
 CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill can lose
 ROWS_PER_CHUNK = 4096
 BAND = 16  # rows that are rounded at a time, so that they stay in the cache
@@ -45,7 +45,7 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
 
 
 class ZarrWriter(FlowWriter):
-    """Gathers a few flows and hands them over together, so zarr compresses them on many cores."""
+    """Writes the fields' chunks itself: by way of zarr's threads, each takes half as long again."""
 
     record_name = ZARR_RECORD
 
@@ -55,18 +55,13 @@ class ZarrWriter(FlowWriter):
             if not self.count:
                 self._create(fields, row)
             for name, data in fields.items():
-                place = self._gathered[name][self._waiting]
-                if self.storage.exact:
-                    place[:] = data
-                else:
-                    _round(data, ROUNDINGS[name], place)
+                if not self.storage.exact:
+                    data = _round(data, ROUNDINGS[name], recycled(data.shape))
+                self._write_chunk(name, data)
             self._rows.append(row)
-            self._waiting += 1
             self.count += 1
             if time.monotonic() >= self._due:
                 self._checkpoint()
-            elif self._waiting == len(self._gathered["vectors"]):
-                self._write_gathered()
 
     def _flush(self) -> None:
         with naming(self.path, "write"):
@@ -90,35 +85,26 @@ class ZarrWriter(FlowWriter):
         (self.path / ".zgroup").write_text('{"zarr_format": 2}')  # makes the record its attributes
         group = zarr.open_group(self.path, mode="r+", zarr_format=2)
         self._arrays = {name: _empty_array(group, name, data) for name, data in samples.items()}
-        room = min(GATHERED_FLOWS, math.ceil(GATHERED_BYTES / fields["vectors"].nbytes))
-        self._gathered = {n: np.empty((room, *f.shape), np.float32) for n, f in fields.items()}
-        self._waiting = 0  # flows in `_gathered`
         self._rows: list[Row] = []  # since the last checkpoint
         self._due = 0.0
 
-    def _write_gathered(self) -> None:
-        waiting, self._waiting = self._waiting, 0
+    def _write_chunk(self, name: str, data: Floats) -> None:
+        """It lies beyond the array's end until the next checkpoint, so no reader sees it partly."""
+        chunk = self.path / _chunk_name(self._arrays[name], self.count)
         try:
-            for name, gathered in self._gathered.items():
-                self._write_last(name, gathered[:waiting])
+            chunk.write_bytes(COMPRESSOR.encode(np.ascontiguousarray(data)))
         except BaseException:
-            self.count -= waiting
-            del self._rows[len(self._rows) - waiting :]
+            chunk.unlink(missing_ok=True)  # on a full disk, this leaves room for the metadata
             raise
 
     def _checkpoint(self) -> None:
-        self._write_gathered()
-        for name in self._arrays.keys() & Row._fields:
-            self._write_last(name, np.array([getattr(row, name) for row in self._rows]))
+        for name, array in self._arrays.items():
+            array.resize((self.count, *array.shape[1:]))
+            if name in Row._fields and self._rows:
+                array[-len(self._rows) :] = np.array([getattr(row, name) for row in self._rows])
         self._consolidate()
         self._rows.clear()
         self._due = time.monotonic() + CHECKPOINT
-
-    def _write_last(self, name: str, data: NDArray[Any]) -> None:
-        array = self._arrays[name]
-        array.resize((self.count, *array.shape[1:]))
-        if len(data):
-            array[-len(data) :] = data
 
     def _consolidate(self) -> None:
         zarr.consolidate_metadata(self.path, zarr_format=2)
@@ -134,9 +120,8 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
         """Zarr would put its fill value in the place of a chunk that a copy has lost."""
         array = arrays[name]
         for chunk in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
-            key = array.metadata.encode_chunk_key((chunk, *(array.ndim - 1) * [0]))
-            if not (path / name / key).exists():
-                raise FileError(f"its chunk {name}/{key} is missing")
+            if not (path / (key := _chunk_name(array, chunk))).exists():
+                raise FileError(f"its chunk {key} is missing")
         return np.asarray(array[start:stop])
 
     def read(index: int) -> Flow:
@@ -148,6 +133,10 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
 
     columns = {name: rows(name, 0, arrays[name].shape[0]) for name in Row._fields if name in arrays}
     return Flows(read, len(columns.get("frame", ())), columns, record)
+
+
+def _chunk_name(array: zarr.Array[Any], number: int) -> str:
+    return f"{array.path}/{array.metadata.encode_chunk_key((number, *(array.ndim - 1) * [0]))}"
 
 
 def _empty_array(group: zarr.Group, name: str, sample: NDArray[Any]) -> zarr.Array[Any]:
@@ -164,9 +153,10 @@ def _empty_array(group: zarr.Group, name: str, sample: NDArray[Any]) -> zarr.Arr
     )
 
 
-def _round(values: Floats, rounding: np.ufunc, out: Floats) -> None:
+def _round(values: Floats, rounding: np.ufunc, out: Floats) -> Floats:
     for top in range(0, len(values), BAND):
         steps = values[top : top + BAND] * STEPS_PER_PIXEL
         rounding(steps, out=steps)
         steps += 0  # turns -0.0 into 0.0, whose sign would be noise to compress
         np.multiply(steps, 1 / STEPS_PER_PIXEL, out=out[top : top + BAND])
+    return out
