@@ -9,7 +9,7 @@ from sureflow.imaging.level import Bytes
 from sureflow.imaging.planes import Three
 from sureflow.jit import inline, kernel
 from sureflow.methods.matching import Ints, Matcher
-from sureflow.simd import LANES, cast, full, load, sqrt, store, store_clipped
+from sureflow.simd import LANES, Lanes, cast, full, load, sqrt, store, store_clipped
 from sureflow.threads import Crew, band_rows, bands_of, member, run
 
 PEAK, APERTURE, BLANK_WALL = range(3)  # the number of directions left open
@@ -53,12 +53,17 @@ def _add_row(matcher: Matcher, row: int, sums: Ints, sign: int) -> None:
     frame, y = matcher.frames[0], row + matcher.radius
     for x in range(0, matcher.shape[1] + matcher.patch - 2, LANES):
         left = x + matcher.radius
-        falling = load(frame, (y + 1, left + 1)) - load(frame, (y, left))
-        rising = load(frame, (y, left + 1)) - load(frame, (y + 1, left))
+        falling = _greys(frame, y + 1, left + 1) - _greys(frame, y, left)
+        rising = _greys(frame, y, left + 1) - _greys(frame, y + 1, left)
         ex, ey = falling + rising, falling - rising
         store(sums, (0, x), load(sums, (0, x)) + ex * ex * sign)
         store(sums, (1, x), load(sums, (1, x)) + ex * ey * sign)
         store(sums, (2, x), load(sums, (2, x)) + ey * ey * sign)
+
+
+@inline
+def _greys(frame: Bytes, y: int, x: int) -> Lanes:
+    return cast(load(frame, (y, x)), np.int32)
 
 
 @inline

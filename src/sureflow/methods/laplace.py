@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sureflow.flow import Floats
 from sureflow.imaging.planes import BAND
-from sureflow.jit import kernel
+from sureflow.jit import inline, kernel
 from sureflow.threads import Crew, band_rows, bands_of
 
 OPEN = 2**30  # longer than any gap
@@ -27,10 +27,17 @@ def bridge_rows(crew: Crew, values: Floats, gaps: NDArray[np.int32]) -> None:
             for right in range(width):
                 if gaps[y, right]:
                     continue
-                for x in range(left + 1, right if left >= 0 else 0):
-                    if right - left < gaps[y, x]:
-                        gaps[y, x], share = right - left, (x - left) / (right - left)
-                        for k in range(len(values)):
-                            start = values[k, y, left]
-                            values[k, y, x] = start + (values[k, y, right] - start) * share
+                if 0 <= left < right - 1:
+                    _bridge(values, gaps, y, left, right)
                 left = right
+
+
+@inline
+def _bridge(values: Floats, gaps: NDArray[np.int32], y: int, left: int, right: int) -> None:
+    length = right - left
+    for x in range(left + 1, right):
+        if length < gaps[y, x]:
+            gaps[y, x], share = length, (x - left) / length
+            for k in range(len(values)):
+                start = values[k, y, left]
+                values[k, y, x] = start + (values[k, y, right] - start) * share

@@ -16,7 +16,19 @@ from sureflow.flow import Bools
 from sureflow.imaging.level import Bytes, aligned
 from sureflow.jit import inline, kernel
 from sureflow.methods.stage import sampled
-from sureflow.simd import LANES, Lanes, cast, full, join, load, minimum, store, store_clipped
+from sureflow.simd import (
+    LANES,
+    Lanes,
+    cast,
+    full,
+    interleave,
+    join,
+    load,
+    maximum,
+    minimum,
+    store,
+    store_clipped,
+)
 from sureflow.threads import Crew, band_rows, bands_of, member, run
 
 Ints: TypeAlias = NDArray[np.int32]
@@ -32,7 +44,7 @@ LEAST_NOISE = 0.5  # what rounding to whole grey levels leaves
 class Matcher(NamedTuple):
     """Two frames and the scratch to compare them. Displacements come in groups of `LANES`."""
 
-    frames: Ints
+    frames: Bytes
     """With repeated pixels around them, as far as any patch is displaced."""
     shape: tuple[int, int]
     patch: int
@@ -72,9 +84,7 @@ def new_matcher(frames: Bytes, patch: int, radius: int, squared: bool, threads: 
     speeds = np.where(u > radius, unused, u * u + v * v)
     ranks = speeds.argsort(axis=None, kind="stable").argsort().reshape(u.shape)
     return Matcher(
-        frames=np.pad(
-            frames, [(0, 0), (reach, reach), (reach, reach + LANES + _RUN)], "edge"
-        ).astype("i4"),
+        frames=np.pad(frames, [(0, 0), (reach, reach), (reach, reach + 2 * LANES + _RUN)], "edge"),
         shape=(frames.shape[1], width),
         patch=patch,
         radius=radius,
@@ -111,28 +121,39 @@ def noise_level(matcher: Matcher, matches: Matches, seen: Bools) -> float:
 
 
 @inline
-def sum_row(matcher: Matcher, thread: int, y: int) -> None:
-    """Leave row `y` in `matcher.keys[thread]`. Call it for each row of a band in turn."""
-    patch, width, reach = matcher.patch, matcher.shape[1], (matcher.patch - 1) * LANES
+def sum_row(matcher: Matcher, thread: int, y: int, least: bool) -> None:
+    """Leave row `y` in `matcher.keys[thread]`. Call it for each row of a band in turn.
+
+    With `least`, only each lane's least key is kept, as the first group's; that stays in cache.
+    """
+    patch, width, span = matcher.patch, matcher.shape[1], matcher.patch * LANES
     for group in range(len(matcher.ranks)):
-        columns, keys = matcher.columns[thread, group], matcher.keys[thread, group]
+        columns, keys = matcher.columns[thread, group], matcher.keys[thread, 0 if least else group]
         shift = matcher.shifts[0, group, 0], matcher.shifts[1, group, 0]
         if y % matcher.band == 0:
             columns[:] = 0
             for row in range(y, y + patch):
                 for x in range(0, width + patch - 1, _RUN):
-                    _add(columns, x, _phi(matcher, shift, row, x))
+                    entering = _differences(matcher, shift, row, x)
+                    _slide(matcher, columns, x, entering, full(0, np.int16, _RUN_LANES))
         else:
             for x in range(0, width + patch - 1, _RUN):
-                entering = _phi(matcher, shift, y + patch - 1, x)
-                _add(columns, x, entering - _phi(matcher, shift, y - 1, x))
+                entering = _differences(matcher, shift, y + patch - 1, x)
+                _slide(matcher, columns, x, entering, _differences(matcher, shift, y - 1, x))
         total, ranks = full(0, np.int32), load(matcher.ranks, (group, 0))
-        for at in range(0, reach, LANES):
+        for at in range(0, span, LANES):
             total += load(columns, (at,))
-        for at in range(0, width * LANES, LANES):
-            total += load(columns, (at + reach,))
-            store(keys, (at,), cast(total, keys.dtype) << matcher.rank_bits | ranks)
-            total -= load(columns, (at,))
+        ranks = join(ranks, ranks, ranks, ranks)
+        for at in range(0, width * LANES, _RUN_LANES):
+            steps = load(columns, (at + span,), _RUN_LANES) - load(columns, (at,), _RUN_LANES)
+            second = total + steps[:8]
+            third = second + steps[8:16]
+            fourth = third + steps[16:24]
+            sums, total = join(total, second, third, fourth), fourth + steps[24:]
+            key = cast(sums, keys.dtype) << matcher.rank_bits | ranks
+            if least and group:
+                key = minimum(key, load(keys, (at,), _RUN_LANES))
+            store(keys, (at,), key)
 
 
 @inline
@@ -146,24 +167,27 @@ def sum_at(matcher: Matcher, keys: Keys, x: int, u: int, v: int) -> int:
 
 
 @inline
-def _add(columns: Ints, x: int, lanes: Lanes) -> None:
-    store(columns, (x * LANES,), load(columns, (x * LANES,), _RUN_LANES) + lanes)
+def _slide(matcher: Matcher, columns: Ints, x: int, entering: Lanes, leaving: Lanes) -> None:
+    """Add φ of eq. 3 for the row that enters the columns, less φ for the row that leaves."""
+    change = cast(entering - leaving, np.int32)
+    if matcher.squared:
+        change *= cast(entering + leaving, np.int32)
+    store(columns, (x * LANES,), load(columns, (x * LANES,), _RUN_LANES) + change)
 
 
 @inline
-def _phi(matcher: Matcher, shift: tuple[int, int], y: int, x: int) -> Lanes:
-    """φ of eq. 3 for a run of pixels, and the group that starts at (u, v) = `shift`."""
+def _differences(matcher: Matcher, shift: tuple[int, int], y: int, x: int) -> Lanes:
+    """Absolute differences for a run of pixels, and the group that starts at (u, v) = `shift`."""
     frames, y, x = matcher.frames, y + matcher.radius, x + matcher.radius
-    left = join(_difference(frames, shift, y, x), _difference(frames, shift, y, x + 1))
-    right = join(_difference(frames, shift, y, x + 2), _difference(frames, shift, y, x + 3))
-    differences = join(left, right)
-    return differences * differences if matcher.squared else abs(differences)
+    ours, row = load(frames, (0, y, x), _RUN), load(frames, (1, y + shift[1], x + shift[0]), 16)
+    ours = _doubled(_doubled(_doubled(ours)))
+    theirs = join(row[0:8], row[1:9], row[2:10], row[3:11])
+    return cast(maximum(ours, theirs) - minimum(ours, theirs), np.int16)
 
 
 @inline
-def _difference(frames: Ints, shift: tuple[int, int], y: int, x: int) -> Lanes:
-    ours = load(frames, (0, y, x), 1)[0]  # an index would be tested for being negative
-    return load(frames, (1, y + shift[1], x + shift[0])) - ours
+def _doubled(lanes: Lanes) -> Lanes:
+    return interleave(lanes, lanes)
 
 
 @kernel
@@ -171,12 +195,9 @@ def _match(crew: Crew, matcher: Matcher, matches: Matches) -> None:
     (height, width), keys, bits = matches.rank.shape, matcher.keys[member(crew)], matcher.rank_bits
     for band in bands_of(crew, height, matcher.band):
         for y in band_rows(band, height, matcher.band):
-            sum_row(matcher, member(crew), y)
+            sum_row(matcher, member(crew), y, True)
             for x in range(0, width, _RUN):
-                best = load(keys, (0, x * LANES), _RUN_LANES)
-                for group in range(1, len(keys)):
-                    best = minimum(load(keys, (group, x * LANES), _RUN_LANES), best)
-                best = _least_of_eight(best)
+                best = _least_of_eight(load(keys, (0, x * LANES), _RUN_LANES))
                 store_clipped(matches.rank, (y, x), cast(best & (1 << bits) - 1, np.int32))
                 store_clipped(matches.best, (y, x), cast(best >> bits, np.int32))
 

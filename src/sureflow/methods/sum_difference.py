@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sureflow.flow import Bools, Floats
+from sureflow.flow import Floats
 from sureflow.imaging.filters import reseal
 from sureflow.imaging.level import Bytes
 from sureflow.imaging.planes import BAND, WIDE, Planes, columns, get, new_planes, put
@@ -23,7 +23,7 @@ from sureflow.methods.matching import (
 from sureflow.methods.options import SumDifference
 from sureflow.methods.stage import Estimate, Stage
 from sureflow.simd import gather, load_clipped, where
-from sureflow.threads import Crew, band_rows, bands_of, run
+from sureflow.threads import Crew, Step, band_rows, bands_of, run
 
 
 def sum_difference(stage: Stage, options: SumDifference) -> Estimate:
@@ -32,11 +32,10 @@ def sum_difference(stage: Stage, options: SumDifference) -> Estimate:
         stage.frames, options.patch, options.radius, options.squared, stage.threads
     )
     matches, flow = match(matcher), new_planes(2, stage.seen.shape)
-    reliable = patch_classes(stage, matcher, matches, options.reliability) != BLANK_WALL
-    shifts = by_rank(matcher).astype(np.float32)
-    choose = _displace, stage.prior, shifts, matches.rank, reliable.view(np.uint8), flow
-    run([choose], stage.threads)
-    return Estimate(filled_along_rows(flow, reliable, stage.threads))
+    kinds = patch_classes(stage, matcher, matches, options.reliability)
+    choose = _displace, stage.prior, by_rank(matcher).astype(np.float32), matches.rank, kinds, flow
+    run([choose, *fill_along_rows(flow, kinds)], stage.threads)
+    return Estimate(flow)
 
 
 def patch_classes(stage: Stage, matcher: Matcher, matches: Matches, multiple: float) -> Bytes:
@@ -45,22 +44,30 @@ def patch_classes(stage: Stage, matcher: Matcher, matches: Matches, multiple: fl
     return gradient_test(matcher, multiple * noise_level(matcher, matches, seen), seen)
 
 
-def filled_along_rows(flow: Planes, reliable: Bools, threads: int) -> Planes:
-    """Solve Laplace's equation between the reliable vectors of each row, in place."""
-    gaps = ~reliable * np.int32(OPEN)
-    gaps[:, [0, -1]] = 0  # Dirichlet bounds: an end without a vector keeps the prior
-    run([(bridge_rows, flow.inside, gaps), (reseal, flow)], threads)
-    return flow
+def fill_along_rows(flow: Planes, kinds: Bytes) -> list[Step]:
+    """Steps that solve Laplace's equation across the blank walls of each row, in place."""
+    gaps = np.empty(kinds.shape, np.int32)
+    return [(_open_gaps, kinds, gaps), (bridge_rows, flow.inside, gaps), (reseal, flow)]
+
+
+@kernel
+def _open_gaps(crew: Crew, kinds: Bytes, gaps: Ints) -> None:
+    height, width = kinds.shape
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            for x in range(width):
+                gaps[y, x] = OPEN if kinds[y, x] == BLANK_WALL else 0
+            gaps[y, 0] = gaps[y, -1] = 0  # Dirichlet bounds: an end with no vector keeps the prior
 
 
 @kernel
 def _displace(
-    crew: Crew, prior: Planes, shifts: Floats, ranks: Ints, reliable: Bytes, flow: Planes
+    crew: Crew, prior: Planes, shifts: Floats, ranks: Ints, kinds: Bytes, flow: Planes
 ) -> None:
     for band in bands_of(crew, len(ranks), BAND):
         for y in band_rows(band, len(ranks), BAND):
             for x in columns(flow):
-                kept = load_clipped(reliable, (y, x), WIDE) > 0
+                kept = load_clipped(kinds, (y, x), WIDE) != BLANK_WALL
                 rank = where(kept, load_clipped(ranks, (y, x), WIDE), 0)
                 for k in range(2):
                     put(flow, k, y, x, get(prior, k, y, x) + gather(shifts, (k, 0), rank))

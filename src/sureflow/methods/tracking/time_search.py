@@ -17,7 +17,8 @@ from sureflow.methods.gradient_test import BLANK_WALL, PEAK
 from sureflow.methods.matching import Ints, Matcher, Matches, by_rank, match, new_matcher
 from sureflow.methods.options import SumDifference, SumDifferenceInTime
 from sureflow.methods.stage import Estimate, Stage, load_stages, with_prior
-from sureflow.methods.sum_difference import filled_along_rows, patch_classes
+from sureflow.methods.sum_difference import fill_along_rows, patch_classes
+from sureflow.threads import run
 
 _ROUNDING = 0.6  # px by which a best shift can miss: a half, and a little for noise
 _LENIENT = 0.5  # reliability for the rough flow, which a fill along rows harms more than noise does
@@ -50,11 +51,9 @@ class TimeSearch:
             speeds.consider(_shifts(matcher, matches), matches.best, seen, delay)
         self._older = [(CheckedFrame(pair.first, pair.valid), 1.0), *older][: options.delays - 1]
 
-        reliable = kinds != BLANK_WALL
-        flow = as_planes(prior.inside + speeds.best * reliable)
-        return Estimate(
-            filled_along_rows(flow, reliable, threads), measured=agreed & (kinds == PEAK)
-        )
+        flow = as_planes(prior.inside + speeds.best * (kinds != BLANK_WALL))
+        run(fill_along_rows(flow, kinds), threads)
+        return Estimate(flow, measured=agreed & (kinds == PEAK))
 
 
 def _rough_flow(
