@@ -16,7 +16,7 @@ from sureflow.synthetic import (
 )
 from sureflow.synthetic.surveys import TREE, WALKER, park
 
-SHAKES = np.random.default_rng(0).normal(0, 1.5, (20, 2))
+SHAKES = np.random.default_rng(0).normal(0, 1.5, (65, 2))
 
 
 def watch(frames, **options):
@@ -58,6 +58,15 @@ def test_a_small_slow_walker_is_kept_and_foliage_is_dropped():
     assert all([walker.id for walker in each.objects] == [1] for each in seen[45:])
     speeds = [each.objects[0].velocity.speed for each in seen[45:]]
     assert np.median(speeds) == pytest.approx(0.6, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "camera", [steady(velocity=(-0.5, 0.1)), lambda time: pose(*SHAKES[round(time)])]
+)
+def test_a_small_slow_walker_is_kept_before_a_moving_camera(camera):
+    scene = park(camera=camera, seed=13)
+    seen = watch(scene.frame(k) for k in range(65))
+    assert all([walker.id for walker in each.objects] == [1] for each in seen[50:])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, FlowLike, as_flow
 
+_DIRECT = 0.9  # the share of a path that must lead one way, for its sums to be handed on
+
 
 class Carrier:
     """Moves planes with a flow, by whole pixels.
@@ -98,6 +100,21 @@ class MotionPotential:
         sums[:2] += own
         sums[2] += lengths(own)
         self._sums = sums * (known & inside)
+        return lengths(self._sums[:2])
+
+    def catch_up(self, own: Floats, moving: Bools) -> Floats:
+        """Give each `moving` pixel the sums from behind it, if those have come further its way.
+
+        Flow reads low on a small thing, which would outrun its sums. Returns the potential.
+        """
+        y, x = np.nonzero(moving)
+        heading = own[:, y, x] / lengths(own[:, y, x])
+        last = np.array(moving.shape[::-1])[:, None] - 1
+        from_x, from_y = np.clip(np.rint([x, y] - heading), 0, last).astype(np.intp)
+        ours, behind = self._sums[:, y, x], self._sums[:, from_y, from_x]
+        come = (behind[:2] * heading).sum(axis=0)
+        further = come > np.maximum(lengths(ours), _DIRECT * behind[2])
+        self._sums[:, y[further], x[further]] = behind[:, further]
         return lengths(self._sums[:2])
 
     def carried(self, planes: NDArray[Any]) -> NDArray[Any]:

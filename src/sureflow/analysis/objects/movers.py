@@ -17,6 +17,7 @@ _CAMERA_SAMPLES = 600
 _LEAST_BACKGROUND = 0.25  # share of the view, below which the objects may be the real background
 _LEAST_SPEED = 0.1  # px a frame
 _MISFIT = 0.1  # of the camera's motion: what lens distortion and a rolling shutter leave over
+_KEPT = 0.5  # of the speed that makes an object, which is enough to stay one
 _PAN_RATE = 0.3  # the newest frame's share in that motion, since shaking cancels anyway
 
 # The potential in px that makes a mover: the first where nothing has swayed of late, and the
@@ -70,23 +71,26 @@ class Movers:
     def update(self, motion: Motion) -> tuple[Bools, Bools]:
         """The cells that surely move, and those that may yet prove to."""
         sums, speed = self._potential, motion.speed
-        potential = sums.add((motion.camera + motion.own) / CELL, motion.own, motion.valid)
+        sums.add((motion.camera + motion.own) / CELL, motion.own, motion.valid)
+        self._pan += _PAN_RATE * (motion.camera - self._pan)
+        noise = max(3 * motion.scatter, _LEAST_SPEED)
+        covered = sums.carried(self._covered)
+        least = np.maximum(_MISFIT * lengths(self._pan), noise)
+        stirring = speed > np.where(covered, _KEPT * least, least)
+        potential = sums.catch_up(motion.own, stirring)
         faded = sums.carried(self._sway) * (1 - 1 / _SWAY_MEMORY)
         self._sway = np.minimum(np.maximum(faded, _GUST * (sums.path - potential)), _RESTLESS)
         self._grace = sums.carried(self._grace)
-        self._pan += _PAN_RATE * (motion.camera - self._pan)
 
         # Still on its way: within 60 degrees of its course, at half of its usual speed or more.
         along = (np.moveaxis(sums.displacement, -1, 0) * motion.own).sum(axis=0)
         onward = 2 * along > potential * np.maximum(speed, potential / sums.memory)
         straight = potential > np.minimum(_STRAIGHT * sums.path, _PROVEN)
-        noise = max(3 * motion.scatter, _LEAST_SPEED)
-        stirring = speed > np.maximum(_MISFIT * lengths(self._pan), noise)
         going = stirring & straight & onward
         needed = np.maximum(widened(self._sway, 1), _CALM)
         far = going & (speed > motion.sigma) & (potential > needed)
         # One cell that has come far, or was an object's, vouches for its neighbours.
-        going &= widened(far | sums.carried(self._covered), 1)
+        going &= widened(far | covered, 1)
         sure = _without_specks(going | (stirring & (self._grace > 0)))
         self._grace = np.maximum(self._grace - 1, (sure & (potential > _PROVEN)) * np.int8(_GRACE))
         return sure, stirring & straight
