@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUICK_KERNEL_TESTS := tests/simd tests/imaging tests/engine
 KERNEL_TESTS := $(QUICK_KERNEL_TESTS) tests/methods tests/test_threads.py tests/test_estimate.py \
-	tests/test_properties.py tests/test_fields.py tests/test_tracker.py
+	tests/test_properties.py tests/test_fields.py tests/test_tracker.py tests/analysis
 
 # On a busy machine, BLAS threads make generating the test scenes several times slower.
 export OPENBLAS_NUM_THREADS := 1

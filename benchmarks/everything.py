@@ -113,7 +113,8 @@ def flow_cases(colour: list[np.ndarray], threads: int, folder: Path) -> Iterator
     yield Case("warp, RGB", partial(sf.warp, second, flow, threads), "cv2.remap", remap)
     yield Case("camera_motion", partial(sf.camera_motion, flow), "findHomography", homography)
     resize = partial(cv2.resize, vectors, half[::-1], interpolation=cv2.INTER_AREA)
-    yield Case("resize_flow", partial(sf.resize_flow, flow, half), "cv2.resize", resize)
+    yield Case("resize_flow", partial(sf.resize_flow, sf.Flow(vectors), half), "cv2.resize", resize)
+    yield Case("resize_flow, all fields", partial(sf.resize_flow, flow, half))
     for function in (
         sf.segment,
         sf.time_to_collision,

@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import sureflow as sf
 from sureflow.synthetic import dot_square, moving_texture
@@ -84,6 +85,43 @@ def test_divergence_and_vorticity_are_exact_for_a_linear_flow():
     hole = 0 * vectors[..., 0]
     np.testing.assert_allclose(sf.divergence(vectors), hole + 0.03, atol=1e-5)
     np.testing.assert_allclose(sf.vorticity(vectors), hole + 0.06, atol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "radius"), [((3, 3), 4), ((20, 27), 1.5), ((9, 40), 1e6)])
+def test_derivatives_are_those_of_a_weighted_plane(shape, radius):
+    rng = np.random.default_rng(0)
+    variance = rng.uniform(0.01, 4, shape)[..., None, None]
+    flow = sf.Flow(rng.normal(size=(*shape, 2)), covariance=variance * np.eye(2))
+    divergence, vorticity = sf.divergence(flow, radius), sf.vorticity(flow, radius)
+    for at in zip(*rng.integers(0, shape, (8, 2)).T, strict=True):
+        y, x = np.indices(shape).reshape(2, -1) - np.array(at)[:, None]
+        window = np.exp(-(x**2 + y**2) / (2 * radius**2)) * (
+            np.maximum(abs(x), abs(y)) <= 4 * radius
+        )
+        roots = np.sqrt(window / (flow.sigma.ravel() ** 2 + 1e-4))[:, None]
+        plane = np.linalg.lstsq(np.c_[x, y, x**0] * roots, flow.vectors.reshape(-1, 2) * roots)[0]
+        assert divergence[at] == pytest.approx(plane[0, 0] + plane[1, 1], abs=1e-5)
+        assert vorticity[at] == pytest.approx(plane[0, 1] - plane[1, 0], abs=1e-5)
+
+
+def test_a_single_row_has_no_derivatives():
+    assert np.isnan(sf.divergence(np.ones((1, 9, 2)))).all()
+
+
+def test_a_smooth_flow_is_resized_bilinearly():
+    vectors = np.random.default_rng(0).uniform(0, 0.1, (7, 9, 2))
+    twin = ndimage.zoom(vectors, (3, 2, 1), order=1, mode="nearest", grid_mode=True) * (2, 3)
+    np.testing.assert_allclose(sf.resize_flow(vectors, (21, 18)).vectors, twin, atol=1e-6)
+
+
+def test_unknown_and_enormous_vectors_do_not_spread():
+    vectors = np.full((3, 4, 2), 0.1)
+    vectors[1, 1], vectors[2, 3] = np.nan, 3e38
+    resized = sf.resize_flow(vectors, (6, 8))
+    np.testing.assert_array_equal(resized.valid, np.kron(vectors[..., 0] < 1, np.ones((2, 2))))
+    np.testing.assert_allclose(resized.vectors, 0.2 * np.dstack([resized.valid] * 2))
+    np.testing.assert_array_equal(sf.chain_flows([vectors] * 2).valid, vectors[..., 0] < 1)
+    assert np.isnan(sf.follow_points([vectors], [(np.nan, 0), (np.inf, 0), (3, 2)])[1]).all()
 
 
 def test_resizing_scales_vectors_and_keeps_boundaries_sharp():

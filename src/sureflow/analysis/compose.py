@@ -4,18 +4,36 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from numbers import Integral
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
+from numpy.typing import ArrayLike
 
 from sureflow.analysis.samples import Doubles
 from sureflow.errors import InputError
-from sureflow.flow import Bools, Flow, FlowLike, as_flow
+from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 from sureflow.frames import MAX_PIXELS
+from sureflow.imaging.planes import BAND
+from sureflow.jit import inline, kernel
+from sureflow.recycling import recycled
+from sureflow.threads import Crew, band_rows, bands_of, run, thread_count
 
-_JUMP = 1.0  # px: neighbours that differ by more lie on different surfaces, and are not mixed
+_JUMP = 0.25  # px: a mixture further than this from the nearest vector spans two surfaces
+_LONGEST = float(np.finfo(np.float32).max)
+
+
+class _Fields(NamedTuple):
+    """A flow as kernels take it. A field that it lacks has no rows."""
+
+    vectors: Floats
+    valid: Bools
+    covariance: Floats
+    occluded: Bools
+    cut: bool
+
+    def as_flow(self, cut: bool | None) -> Flow:
+        fields = {name: data for name, data in self._asdict().items() if np.size(data)}
+        return Flow.deferred(self.vectors, {**fields, "cut": cut}.get)
 
 
 def resize_flow(flow: FlowLike, shape: tuple[int, int]) -> Flow:
@@ -28,15 +46,10 @@ def resize_flow(flow: FlowLike, shape: tuple[int, int]) -> Flow:
     whole = np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
     if not whole or int(shape[0]) * int(shape[1]) > MAX_PIXELS:
         raise InputError(f"shape must be (height, width) of 1 to {MAX_PIXELS:,} px, not {shape!r}")
-    gains = np.divide(shape, flow.shape)[::-1]
-    points = (_pixels(shape) + 0.5) / gains - 0.5
-    covariance = _nearest(flow.covariance, points)
-    return Flow(
-        _vectors_at(flow, points) * gains,
-        covariance=None if covariance is None else covariance * np.outer(gains, gains),
-        occluded=_nearest(flow.occluded, points),
-        cut=flow.cut,
-    )
+    source = _fields(flow)
+    resized = _new_fields(shape, source)
+    run([(_resize, source, resized)], thread_count(None, resized.valid.size))
+    return resized.as_flow(flow.cut)
 
 
 def chain_flows(flows: Iterable[FlowLike]) -> Flow:
@@ -46,22 +59,14 @@ def chain_flows(flows: Iterable[FlowLike]) -> Flow:
     last flow, as nothing says where it went then. Covariances add, as if each flow's errors were
     independent; a bias that the flows share grows faster.
     """
-    run = _of_one_shape(flows)
-    if (total := next(run, None)) is None:
+    checked = _of_one_shape(flows)
+    if (total := next(checked, None)) is None:
         raise InputError("there are no flows to chain")
-    for flow in run:
-        pixels = _pixels(total.shape)
-        points = pixels + total.vectors
-        followed = _kept(total, pixels, points)
-        before, added = total.covariance, _nearest(flow.covariance, points)
-        hidden, hides = total.occluded, _nearest(flow.occluded, points)
-        total = Flow(
-            total.vectors + _vectors_at(flow, points),
-            valid=followed,
-            covariance=None if before is None or added is None else before + added,
-            occluded=None if hidden is None or hides is None else hidden | hides,
-            cut=total.cut or flow.cut,
-        )
+    for flow in checked:
+        first, second = _fields(total), _fields(flow)
+        both = _new_fields(flow.shape, first, second)
+        run([(_chain, first, second, both)], thread_count(None, both.valid.size))
+        total = both.as_flow(total.cut or flow.cut)
     return total
 
 
@@ -84,10 +89,8 @@ def follow_points(flows: Iterable[FlowLike], points: ArrayLike) -> Doubles:
     if places[0].ndim != 2 or places[0].shape[1] != 2:
         raise InputError(f"points must have shape (N, 2), not {places[0].shape}")
     for flow in _of_one_shape(flows):
-        present = _inside(places[-1], flow.shape)
-        start = np.where(present[:, None], places[-1], 0)
-        end = start + _vectors_at(flow, start)
-        places.append(np.where((present & _kept(flow, start, end))[:, None], end, np.nan))
+        places.append(places[-1].copy())
+        _follow(_fields(flow, with_covariance=False), places[-1])
     return np.array(places)
 
 
@@ -100,41 +103,117 @@ def _of_one_shape(flows: Iterable[FlowLike]) -> Iterator[Flow]:
         yield flow
 
 
-def _kept(flow: Flow, start: Doubles, end: Doubles) -> Bools:
-    """Whether points that a flow takes from `start` to `end` are still seen there."""
-    lost = ~flow.valid if flow.occluded is None else ~flow.valid | flow.occluded
-    kept: Bools = _inside(end, flow.shape) & ~lost[_index(start, flow.shape)] & (not flow.cut)
-    return kept
-
-
-def _vectors_at(flow: Flow, points: Doubles) -> Doubles:
-    """Bilinear on one surface, the nearest pixel's at a boundary, and NaN if that is not valid."""
-    index, coordinates = _index(points, flow.shape), [points[..., 1], points[..., 0]]
-    u, v, known = (
-        ndimage.map_coordinates(plane, coordinates, float, order=1, mode="nearest")
-        for plane in (*np.moveaxis(flow.vectors, -1, 0), flow.valid.view(np.uint8))
-    )
-    mixed, nearest = np.stack([u, v], axis=-1), flow.vectors[index]
-    smooth = (known > 1 - 1e-9) & (np.linalg.norm(mixed - nearest, axis=-1) < _JUMP / 4)
-    return np.where(
-        flow.valid[index][..., None], np.where(smooth[..., None], mixed, nearest), np.nan
+def _fields(flow: Flow, with_covariance: bool = True) -> _Fields:
+    covariance = flow.covariance if with_covariance else None
+    return _Fields(
+        flow.vectors,
+        flow.valid,
+        np.empty((0, 0, 2, 2), np.float32) if covariance is None else covariance,
+        np.empty((0, 0), bool) if flow.occluded is None else flow.occluded,
+        bool(flow.cut),
     )
 
 
-def _nearest(field: NDArray[Any] | None, points: Doubles) -> NDArray[Any] | None:
-    return None if field is None else field[_index(points, field.shape)]
+def _new_fields(shape: tuple[int, int], *sources: _Fields) -> _Fields:
+    """Room for the fields that all of the sources have."""
+    sure = all(each.covariance.size for each in sources)
+    hiding = all(each.occluded.size for each in sources)
+    height, width = map(int, shape)
+    return _Fields(
+        recycled((height, width, 2)),
+        recycled((height, width), bool),
+        recycled((height * sure, width, 2, 2)),
+        recycled((height * hiding, width), bool),
+        cut=False,
+    )
 
 
-def _index(points: Doubles, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    nearest = np.clip(np.rint(points), 0, (shape[1] - 1, shape[0] - 1)).astype(np.intp)
-    return nearest[..., 1], nearest[..., 0]
+@kernel
+def _resize(crew: Crew, source: _Fields, out: _Fields) -> None:
+    height, width = out.valid.shape
+    gains = width / source.valid.shape[1], height / source.valid.shape[0]
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            for x in range(width):
+                at, u, v = _read(source, (x + 0.5) / gains[0] - 0.5, (y + 0.5) / gains[1] - 0.5)
+                _put(out, y, x, u * gains[0], v * gains[1], source.valid[at], source.valid[at])
+                if out.occluded.size:
+                    out.occluded[y, x] = source.occluded[at]
+                if out.covariance.size:
+                    for i, j in ((0, 0), (0, 1), (1, 0), (1, 1)):
+                        term = source.covariance[at[0], at[1], i, j]
+                        out.covariance[y, x, i, j] = term * (gains[i] * gains[j])
 
 
-def _inside(points: Doubles, shape: tuple[int, int]) -> Bools:
-    x, y = np.moveaxis(points, -1, 0)
-    inside: Bools = (x >= -0.5) & (x <= shape[1] - 0.5) & (y >= -0.5) & (y <= shape[0] - 0.5)
-    return inside
+@kernel
+def _chain(crew: Crew, first: _Fields, second: _Fields, out: _Fields) -> None:
+    height, width = out.valid.shape
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            for x in range(width):
+                so_far = np.float64(first.vectors[y, x, 0]), np.float64(first.vectors[y, x, 1])
+                end = x + so_far[0], y + so_far[1]
+                at, u, v = _read(second, *end)
+                known = second.valid[at]
+                followed = known and _kept(first, (y, x), *end)
+                _put(out, y, x, so_far[0] + u, so_far[1] + v, known, followed)
+                if out.occluded.size:
+                    out.occluded[y, x] = first.occluded[y, x] | second.occluded[at]
+                if out.covariance.size:
+                    for i, j in ((0, 0), (0, 1), (1, 0), (1, 1)):
+                        added = second.covariance[at[0], at[1], i, j]
+                        out.covariance[y, x, i, j] = first.covariance[y, x, i, j] + added
 
 
-def _pixels(shape: tuple[int, int]) -> Doubles:
-    return np.moveaxis(np.indices(shape, float)[::-1], 0, -1)
+@kernel
+def _follow(flow: _Fields, places: Doubles) -> None:
+    for place in places:
+        kept = _inside(flow, place[0], place[1])
+        if kept:
+            at, u, v = _read(flow, place[0], place[1])
+            place[0], place[1] = place[0] + u, place[1] + v
+            kept = _kept(flow, at, place[0], place[1])
+        if not kept:
+            place[:] = np.nan
+
+
+@inline
+def _read(flow: _Fields, x: float, y: float) -> tuple[tuple[int, int], float, float]:
+    """The nearest pixel, and the vector: bilinear on one surface, and else that pixel's."""
+    height, width = flow.valid.shape
+    x, y = min(x, width - 1.0) if x > 0 else 0.0, min(y, height - 1.0) if y > 0 else 0.0
+    left, top = int(x), int(y)
+    across, down = x - left, y - top
+    right, bottom = left + (across > 0), top + (down > 0)
+    at = bottom if down > 0.5 else top, right if across > 0.5 else left
+    u, v = np.float64(flow.vectors[at[0], at[1], 0]), np.float64(flow.vectors[at[0], at[1], 1])
+    mixed_u, mixed_v, known = 0.0, 0.0, True
+    for row, tall in ((top, 1 - down), (bottom, down)):
+        for column, wide in ((left, 1 - across), (right, across)):
+            mixed_u += tall * wide * flow.vectors[row, column, 0]
+            mixed_v += tall * wide * flow.vectors[row, column, 1]
+            known &= flow.valid[row, column]
+    if known and (mixed_u - u) ** 2 + (mixed_v - v) ** 2 < _JUMP**2:
+        return at, mixed_u, mixed_v
+    return at, u, v
+
+
+@inline
+def _put(out: _Fields, y: int, x: int, u: float, v: float, known: bool, valid: bool) -> None:
+    """Write a vector. One that is not `known`, or too long for float32, becomes zero."""
+    known = known and abs(u) + abs(v) < _LONGEST
+    out.vectors[y, x, 0], out.vectors[y, x, 1] = (u, v) if known else (0.0, 0.0)
+    out.valid[y, x] = valid and known
+
+
+@inline
+def _kept(flow: _Fields, start: tuple[int, int], x: float, y: float) -> bool:
+    """Whether a pixel that the flow takes to (x, y) is still seen there."""
+    hidden = flow.occluded.size > 0 and flow.occluded[start]
+    return bool(flow.valid[start] and _inside(flow, x, y) and not (hidden or flow.cut))
+
+
+@inline
+def _inside(flow: _Fields, x: float, y: float) -> bool:
+    height, width = flow.valid.shape
+    return bool(-0.5 <= x <= width - 0.5 and -0.5 <= y <= height - 0.5)

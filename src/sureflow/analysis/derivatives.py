@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import ndimage
 
 from sureflow.analysis.samples import Doubles, positive
 from sureflow.flow import Floats, FlowLike, as_flow
+from sureflow.imaging.planes import BAND
+from sureflow.jit import inline, kernel
+from sureflow.simd import LANES, Lanes, cast, full, load, load_clipped, store, store_clipped, where
+from sureflow.threads import Crew, band_rows, bands_of, member, run, thread_count
+
+_REACH = 4  # deviations from the window's centre to its edge
+_LEAST_SPREAD = 1e-4  # px⁴: the determinant of the window's second moments that a plane needs
+_SUMS = 7  # down a column, each weighted: 1, y, y², u, uy, v and vy
 
 
 def divergence(flow: FlowLike, radius: float = 4.0) -> Floats:
@@ -24,8 +31,7 @@ def divergence(flow: FlowLike, radius: float = 4.0) -> Floats:
     float32 (H, W) array
         NaN where the flow is not valid or the window holds too little.
     """
-    (u_x, _), (_, v_y) = _slopes(flow, radius)
-    return np.asarray(u_x + v_y, np.float32)
+    return _derivative(flow, radius, curl=False)
 
 
 def vorticity(flow: FlowLike, radius: float = 4.0) -> Floats:
@@ -33,30 +39,96 @@ def vorticity(flow: FlowLike, radius: float = 4.0) -> Floats:
 
     The parameters and the result are as for `divergence`.
     """
-    (_, u_y), (v_x, _) = _slopes(flow, radius)
-    return np.asarray(v_x - u_y, np.float32)
+    return _derivative(flow, radius, curl=True)
 
 
-def _slopes(flow: FlowLike, radius: float) -> list[tuple[Doubles, Doubles]]:
-    """The x and y slopes of u, then of v."""
+def _derivative(flow: FlowLike, radius: float, curl: bool) -> Floats:
     flow = as_flow(flow)
     positive("radius", radius)
-    known = flow.valid & (not flow.cut)
-    weights = known / (1.0 if flow.sigma is None else flow.sigma.astype(float) ** 2 + 1e-4)
-    y, x = np.indices(flow.shape, float, sparse=True)
+    weights = (flow.valid & (not flow.cut)).astype(np.float32)
+    if flow.sigma is not None:
+        weights /= flow.sigma**2 + np.float32(1e-4)
+    reach = min(round(_REACH * radius), max(flow.shape))
+    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / radius) ** 2)
+    threads, result = thread_count(None, weights.size), np.empty_like(weights)
+    scratch = np.zeros((threads, _SUMS, flow.shape[1] + 2 * reach + LANES))
+    rows = np.ascontiguousarray(flow.vectors).reshape(len(weights), -1)
+    run([(_fit_planes, rows, weights, taps, curl, scratch, result)], threads)
+    return result
 
-    def total(values: Doubles | float) -> Doubles:
-        sums: Doubles = ndimage.gaussian_filter(weights * values, radius, mode="constant")
-        return sums
 
-    mass = np.where(known, total(1.0), np.nan)
-    mean_x, mean_y = total(x) / mass, total(y) / mass
+@kernel
+def _fit_planes(
+    crew: Crew,
+    rows: Floats,
+    weights: Floats,
+    taps: Doubles,
+    curl: bool,
+    scratch: Doubles,
+    result: Floats,
+) -> None:
+    """The window is separable, so its moments are summed down the columns, then along the row."""
+    (height, width), sums = weights.shape, scratch[member(crew)]
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            for x in range(0, width, LANES):
+                _sum_columns(rows, weights, taps, y, x, sums)
+            for x in range(0, width, LANES):
+                u_x, u_y, v_x, v_y = _slopes(sums, taps, x)
+                value = cast(v_x - u_y if curl else u_x + v_y, np.float32)
+                known = load_clipped(weights, (y, x)) > 0
+                store_clipped(result, (y, x), where(known, value, np.nan))
 
-    def spread(values: Doubles, mean: Doubles) -> tuple[Doubles, Doubles]:
-        return total(values * x) / mass - mean * mean_x, total(values * y) / mass - mean * mean_y
 
-    (xx, xy), (_, yy) = spread(x, mean_x), spread(y, mean_y)
-    determinant = xx * yy - xy**2
-    determinant[determinant < 1e-4] = np.nan
-    moments = (spread(part, total(part) / mass) for part in np.moveaxis(flow.vectors, -1, 0))
-    return [((yy * a - xy * b) / determinant, (xx * b - xy * a) / determinant) for a, b in moments]
+@inline
+def _sum_columns(
+    rows: Floats, weights: Floats, taps: Doubles, y: int, x: int, sums: Doubles
+) -> None:
+    reach = len(taps) // 2
+    mass = sy = syy = su = suy = sv = svy = full(0, np.float64)
+    for dy in range(max(-reach, -y), min(reach + 1, len(rows) - y)):
+        weight = cast(load_clipped(weights, (y + dy, x)), np.float64) * taps[reach + dy]
+        pairs = load_clipped(rows, (y + dy, 2 * x), 16)
+        u, v = weight * cast(pairs[0::2], np.float64), weight * cast(pairs[1::2], np.float64)
+        mass, sy, syy = mass + weight, sy + weight * dy, syy + weight * (dy * dy)
+        su, suy, sv, svy = su + u, suy + u * dy, sv + v, svy + v * dy
+    for k, total in enumerate((mass, sy, syy, su, suy, sv, svy)):
+        store(sums, (k, reach + x), total)
+
+
+@inline
+def _slopes(sums: Doubles, taps: Doubles, x: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The x and y slopes of u, then of v, by weighted least squares."""
+    mass, sx, sxx = _along_row(sums[0], taps, x)
+    sy, sxy, _ = _along_row(sums[1], taps, x)
+    syy = _along_row(sums[2], taps, x)[0]
+    mean_x, mean_y = sx / mass, sy / mass
+    xx, xy, yy = sxx - sx * mean_x, sxy - sx * mean_y, syy - sy * mean_y
+    determinant = xx * yy - xy * xy
+    scale = where(determinant > _LEAST_SPREAD * mass * mass, 1 / determinant, np.nan)
+    ux, uy = _covariances(sums[3], sums[4], taps, x, mean_x, mean_y)
+    vx, vy = _covariances(sums[5], sums[6], taps, x, mean_x, mean_y)
+    xx, xy, yy = xx * scale, xy * scale, yy * scale
+    return yy * ux - xy * uy, xx * uy - xy * ux, yy * vx - xy * vy, xx * vy - xy * vx
+
+
+@inline
+def _covariances(
+    plain: Doubles, by_y: Doubles, taps: Doubles, x: int, mean_x: Lanes, mean_y: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Of one component with x and with y, times the window's mass."""
+    total, by_x, _ = _along_row(plain, taps, x)
+    return by_x - total * mean_x, _along_row(by_y, taps, x)[0] - total * mean_y
+
+
+@inline
+def _along_row(sums: Doubles, taps: Doubles, x: int) -> tuple[Lanes, Lanes, Lanes]:
+    """The window's sums of the values times 1, x and x², for x from its centre."""
+    reach = len(taps) // 2
+    plain, by_x, by_xx = load(sums, (x + reach,)), full(0, np.float64), full(0, np.float64)
+    for dx in range(1, reach + 1):
+        left, right = load(sums, (x + reach - dx,)), load(sums, (x + reach + dx,))
+        tap = taps[reach + dx]
+        plain, by_xx = plain + (right + left) * tap, by_xx + (right + left) * (tap * dx * dx)
+        by_x += (right - left) * (tap * dx)
+    return plain, by_x, by_xx
