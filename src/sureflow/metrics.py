@@ -107,9 +107,10 @@ def endpoint_error(flow: FlowLike, truth: FlowLike) -> Floats:
 def angular_error(flow: FlowLike, truth: FlowLike) -> Floats:
     """The angle between (u, v, 1) and its truth: (H, W) in degrees, NaN where either is unknown."""
     flow, truth, scored = _comparable(flow, truth)
-    found, true = (np.dstack([f.vectors, np.ones(f.shape)]) for f in (flow, truth))
+    (u, v), (true_u, true_v) = (np.moveaxis(f.vectors, -1, 0).astype(float) for f in (flow, truth))
     # Unlike the arccosine, this stays exact for small angles.
-    angle = np.arctan2(np.linalg.norm(np.cross(found, true), axis=-1), np.vecdot(found, true))
+    cross = np.sqrt((u - true_u) ** 2 + (v - true_v) ** 2 + (u * true_v - v * true_u) ** 2)
+    angle = np.arctan2(cross, u * true_u + v * true_v + 1)
     return np.where(scored, np.degrees(angle), np.nan).astype(np.float32)
 
 
@@ -160,8 +161,9 @@ def coverage(flow: Flow, truth: FlowLike, probability: float = 0.9) -> float:
     flow, truth, scored = _comparable(flow, truth)
     if flow.covariance is None:
         raise InputError("coverage needs a covariance, and this flow has none")
-    du, dv = (flow.vectors - truth.vectors)[scored].astype(np.float64).T
-    uu, uv, _, vv = flow.covariance[scored].astype(np.float64).reshape(-1, 4).T
+    places = np.flatnonzero(scored)
+    du, dv = (flow.vectors - truth.vectors).reshape(-1, 2).take(places, axis=0).astype(float).T
+    uu, uv, _, vv = flow.covariance.reshape(-1, 4).take(places, axis=0).astype(float).T
     # The squared Mahalanobis distance times the determinant, which may be zero.
     distance = vv * du**2 - 2 * uv * du * dv + uu * dv**2
     inside = distance < ellipse_radius(probability) ** 2 * (uu * vv - uv**2)

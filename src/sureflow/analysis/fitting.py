@@ -163,12 +163,12 @@ def correlated_errors(
     spans = np.ptp(samples.points, axis=0) + samples.step
     counts = np.clip(spans // _PATCH, 2, _BLOCKS)
     column, row = ((samples.points - samples.points.min(axis=0)) * counts // spans).T
-    members = (column * _BLOCKS + row == np.arange(_BLOCKS**2)[:, None]).repeat(
-        len(residuals[0]), 1
-    )
-    rows = jacobian.reshape(-1, jacobian.shape[2])
-    parts = members[members.any(axis=1), None] * rows.T
-    information, scores = parts @ rows, parts @ residuals.ravel()
+    block = (column * _BLOCKS + row).astype(np.uint8)
+    order, size = block.argsort(kind="stable"), jacobian.shape[2]
+    terms = np.dstack([jacobian, residuals])[order]
+    blocks = np.split(terms, np.flatnonzero(np.diff(block[order])) + 1)
+    products = np.array([(rows := each.reshape(-1, size + 1)).T @ rows for each in blocks])
+    information, scores = products[:, :size, :size], products[:, :size, size]
     whole = information.sum(axis=0)
     shifts = _applied(_inverse(whole - information), scores)
     shares = np.trace(information, axis1=1, axis2=2) / (np.trace(whole) or 1)

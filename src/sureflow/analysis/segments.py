@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
+from sureflow.analysis.potential import lengths
 from sureflow.analysis.samples import positive
-from sureflow.flow import Bools, Flow, FlowLike, as_flow
+from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 
 _REACH = 4  # px: how far an estimate smears a motion boundary to each side
 _LEAST_CORE = 16  # px
@@ -54,7 +55,7 @@ def _near_edges(flow: Flow, jump: float) -> Bools:
     for axis in (0, 1):
         vectors, doubt = flow.vectors.swapaxes(0, axis), sigma.swapaxes(0, axis)
         valid, marked = flow.valid.swapaxes(0, axis), edges.swapaxes(0, axis)
-        bend = np.linalg.norm(vectors[before] - 2 * vectors[here] + vectors[after], axis=-1)
+        bend = _lengths(vectors[before] - 2 * vectors[here] + vectors[after])
         # Only the surest of the three counts, since an edge itself raises sigma.
         noise = np.minimum(np.minimum(doubt[before], doubt[after]), doubt[here])
         known = valid[before] & valid[here] & valid[after]
@@ -65,17 +66,28 @@ def _near_edges(flow: Flow, jump: float) -> Bools:
 
 def _grown(cores: NDArray[np.int32], flow: Flow) -> NDArray[np.int32]:
     """Give each other pixel to the core that the path with the least change of flow leads to."""
-    index = np.arange(cores.size).reshape(cores.shape)
-    one = np.r_[index[:-1].ravel(), index[:, :-1].ravel()]
-    other = np.r_[index[1:].ravel(), index[:, 1:].ravel()]
-    labels, valid, vectors = cores.ravel(), flow.valid.ravel(), flow.vectors.reshape(-1, 2)
-    needed = valid[one] & valid[other] & ((labels[one] == 0) | (labels[other] == 0))
-    one, other = one[needed], other[needed]
-    if not len(one):
+    free, valid, width = cores == 0, flow.valid, cores.shape[1]
+    down, right = np.zeros((2, *cores.shape), bool)
+    down[:-1] = valid[:-1] & valid[1:] & (free[:-1] | free[1:])
+    right[:, :-1] = valid[:, :-1] & valid[:, 1:] & (free[:, :-1] | free[:, 1:])
+    above, left = np.flatnonzero(down), np.flatnonzero(right)
+    if not len(above) + len(left):
         return cores
-    costs = np.linalg.norm(vectors[one] - vectors[other], axis=-1) + _STRIDE
-    graph = sparse.csr_array((costs, (one, other)), shape=(cores.size, cores.size))
+    # The graph holds only the pixels that these steps touch: a small share of the frame.
+    steps = np.array([np.r_[above, left], np.r_[above + width, left + 1]])
+    pixels, ends = np.unique(steps, return_inverse=True)
+    one, other = flow.vectors.reshape(-1, 2).take(steps, axis=0)
+    graph = sparse.csr_array(
+        (_lengths(one - other) + _STRIDE, tuple(ends)), shape=(len(pixels),) * 2
+    )
+    labels = cores.take(pixels)
     *_, sources = sparse.csgraph.dijkstra(
         graph, False, np.flatnonzero(labels), return_predecessors=True, min_only=True
     )
-    return np.where(sources < 0, 0, labels[np.maximum(sources, 0)]).reshape(cores.shape)
+    grown = cores.copy()
+    grown.put(pixels, np.where(sources < 0, 0, labels[np.maximum(sources, 0)]))
+    return grown
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return lengths(np.moveaxis(vectors, -1, 0))

@@ -41,7 +41,8 @@ def flow_scale(flow: FlowLike, scale: float | None = None) -> float:
         return check_scale(scale)
     flow = as_flow(flow)
     places = _sample(np.flatnonzero(flow.valid))
-    speeds = np.linalg.norm(flow.vectors.reshape(-1, 2).take(places, axis=0).astype(float), axis=1)
+    u, v = flow.vectors.reshape(-1, 2).take(places, axis=0).astype(float).T
+    speeds = np.sqrt(u * u + v * v)
     speed = max(SCALE_FLOOR, np.percentile(speeds, 99) if speeds.size else 0)
     unit = 10.0 ** (math.floor(math.log10(speed)) - 1)
     return float(f"{math.ceil(speed / unit) * unit:.2g}")
