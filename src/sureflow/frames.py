@@ -108,7 +108,8 @@ def as_mask(mask: ArrayLike | None) -> Bools | None:
     array = _as_array(mask, "mask")
     if array.dtype.kind not in "biuf":
         raise InputError(f"the mask must be True where pixels are to be used, not {array.dtype}")
-    wanted: Bools = (array > 0) | (array < 0)
+    zero = array.dtype.type(0)  # a plain 0 would widen a bool mask to int64
+    wanted: Bools = (array > zero) | (array < zero)
     return wanted & ~np.ma.getmaskarray(mask) if isinstance(mask, np.ma.MaskedArray) else wanted
 
 
@@ -144,7 +145,9 @@ def _as_array(given: ArrayLike, name: str) -> NDArray[Any]:
 def _covered(image: NDArray[Any], valid: Bools) -> NDArray[Any]:
     """A copy in which the first valid pixel stands in for the others, so that they have no say."""
     stand_in = image[np.unravel_index(valid.argmax(), valid.shape)] if valid.any() else 0
-    return np.where(valid[..., None], image, stand_in)
+    covered = image.copy()
+    covered.reshape(valid.size, -1)[np.flatnonzero(~valid)] = stand_in
+    return covered
 
 
 def _moderated(image: NDArray[Any]) -> NDArray[Any]:
