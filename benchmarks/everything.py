@@ -1,6 +1,6 @@
 """Time every public function and command at four sizes, with peak memory, beside its peer.
 
-    python benchmarks/everything.py                   # all of it, in about ten minutes
+    python benchmarks/everything.py                   # all of it, in about five minutes
     python benchmarks/everything.py --only estimate --size 640x480 --size 6074x3414
 
 A time is the best of up to seven runs after a first one, which compiles. A function's memory is
@@ -188,6 +188,7 @@ def best_time(run: Callable[[], Any]) -> float:
 
 def function_row(case: Case, pixels: int) -> str:
     ours = best_time(case.run)
+    time.sleep(0.02)  # for the other threads to let go of the last result
     release()
     tracemalloc.start()
     with ThreadPoolExecutor(1) as fresh:

@@ -39,7 +39,6 @@ CELL_BYTES = {
     "weigh": 168,
     "propagate": 200,
     "fit_slopes": 188,
-    "sharpen": 12,  # and a network, only near boundaries
     "median": 32,
     "tie": 52,
     "relax": 44,

@@ -72,7 +72,7 @@ def draw(means: dict, title: str) -> Figure:
             calibration.plot(PROBABILITIES, means[name, "coverage"], ".-", label=name)
     ranking.plot(dropped, means["balanced", "by error"], "k:", label="balanced, by its true error")
     calibration.plot([0, 1], [0, 1], "k:", label="a true Gaussian")
-    ranking.set(xlabel="share of pixels dropped, least sure first", ylabel="error left, as a share")
+    ranking.set(xlabel="share of pixels dropped, least sure first", ylabel="error of the rest, px")
     calibration.set(xlabel="the ellipse's stated probability", ylabel="share that holds the truth")
     for axes in (ranking, calibration):
         axes.legend(frameon=False)
