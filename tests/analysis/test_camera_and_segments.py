@@ -110,3 +110,26 @@ def test_a_turning_surface_is_one_segment_and_a_hole_is_none():
     vectors = moving_texture(SHAPE, zoom=1.1, rotation=0.2).truth(0).vectors
     vectors[50:60, 50:60] = np.nan
     assert (sf.segment(vectors) == np.isfinite(vectors[..., 0])).all()
+
+
+def test_a_gap_in_an_outline_does_not_join_two_regions():
+    y, x = np.indices((200, 200))
+    width = np.where(abs(y - 100) < 10, 30, 1)  # of the ramp between the two motions
+    labels = sf.segment(np.dstack([np.clip((x - 110) / width + 0.5, 0, 1), 0 * x]))
+    assert labels.max() == 2
+    assert overlap(labels == 2, x > 110) > 0.95
+
+
+@pytest.mark.parametrize("holes", [np.s_[40:50, 54:62], np.s_[::2], np.s_[:, ::3]])
+def test_holes_neither_join_regions_nor_make_them(holes):
+    right = np.indices((100, 100))[1] > 52
+    vectors = np.dstack([5.0 * right, 0 * right])
+    vectors[holes] = np.nan
+    np.testing.assert_array_equal(sf.segment(vectors), (1 + right) * np.isfinite(vectors[..., 0]))
+
+
+@pytest.mark.parametrize("shape", [(1, 40), (40, 1), (50, 50)])
+def test_a_strip_at_the_rim_joins_its_neighbour(shape):
+    vectors = np.zeros((*shape, 2))
+    vectors[:, 0] = 5
+    assert (sf.segment(vectors) == 1).all()
