@@ -150,3 +150,14 @@ def test_a_cut_or_an_empty_region_is_unknown():
 def test_bad_options(options, message):
     with pytest.raises(sf.InputError, match=message):
         sf.time_to_collision(np.zeros((20, 20, 2)), **options)
+
+
+def test_the_interval_of_a_copied_or_resized_flow_allows_for_its_smoothing():
+    held = []
+    for seed in range(8):
+        wall = moving_texture((160, 240), zoom=1.02, noise=8, seed=seed)
+        flow = sf.estimate(wall.frame(0), wall.frame(1))
+        for other in (sf.Flow(flow.vectors, **flow.fields()), sf.resize_flow(flow, (320, 480))):
+            soonest, latest = sf.time_to_collision(other).frames_range
+            held.append(40 < soonest < 50 < latest < 65)
+    assert np.mean(held) >= 0.85

@@ -31,6 +31,7 @@ _VAGUEST = 3.0  # px of sigma: beyond it a slow vector is a guess, however smoot
 _NEARER = 1.25  # times the main surface's rate, for another to be reported in its place
 _MEASURED_PATCH = 6.0  # px that one measurement reads, and so shares its error over
 _BIAS = 0.01  # of the growth: what aliasing adds to all the measurements alike
+_FLATTENING = 0.06  # of the growth: what smoothing may have taken, where nothing shows how much
 _UNKNOWN = math.nan, math.nan
 
 
@@ -239,6 +240,8 @@ def _growth(fit: Fit, view: _View) -> _Growth:
         # Noise flattens the measurements too, by up to as much as they gain on the smoothed flow.
         gain, growth = fit.parameters[2] - smoothed.parameters[2], fit.parameters[2]
         variance = max(variance, own.covariance[2, 2]) + gain**2 + (_BIAS * growth) ** 2
+    else:
+        variance += (_FLATTENING * fit.parameters[2]) ** 2
     stretch, turn = fit.parameters[2:] / radius
     errors = Errors(np.full((1, 1), variance / radius**2), freedom)
     return _Growth(math.hypot(1 + stretch, turn) - 1, errors, points)
