@@ -135,7 +135,7 @@ def test_results_are_replaced_only_on_request_and_only_by_results(run):
         ("clip.mp4 -o out.zarr --method condensation --preset fast", 1, "not both"),
         ("a.png -o out.zarr", 1, "needs two frames"),
         ("truth.flo -o out.zarr", 1, "not a video"),
-        ("a.png b.png -o out.flo --step 2", 2, "do not apply to two images"),
+        ("a.png b.png -o out.flo --step 2", 2, "--step is for a run of frames"),
     ],
 )
 def test_a_refusal_is_one_line_and_writes_nothing(run, folder, arguments, status, cause):

@@ -165,3 +165,8 @@ def test_a_grey_frame_pairs_with_the_same_frame_saved_as_colour(tmp_path):
 def test_masks(tmp_path, name, white):
     mask = np.tri(20, dtype=np.uint8)
     assert np.array_equal(read_mask(saved(tmp_path / name, Image.fromarray(mask * white))), mask)
+
+
+def test_a_mask_that_leaves_nothing_is_refused(tmp_path):
+    with pytest.raises(sf.FileError, match="all black"):
+        read_mask(saved(tmp_path / "mask.png", Image.new("RGBA", (4, 4), (0, 0, 0, 255))))

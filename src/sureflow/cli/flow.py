@@ -1,5 +1,7 @@
 """`sureflow flow`: two images or a run of frames in, flow out."""
 
+from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -70,9 +72,12 @@ def command(
     methods, given = (PAIR_METHODS, "two images") if second else (RUN_METHODS, "a run of frames")
     if method and method not in methods:
         raise typer.BadParameter(f"{given} can take {', '.join(methods)}", param_hint="--method")
-    if second and (selection != sf.io.Selection() or format or sigma or exact):
-        raise typer.BadParameter("options for a run of frames do not apply to two images")
     if second:
+        whole = asdict(sf.io.Selection())
+        for_runs = [name for name, value in asdict(selection).items() if value != whole[name]]
+        for_runs += compress(("format", "sigma", "exact"), (format, sigma, exact))
+        if for_runs:
+            raise typer.BadParameter(f"--{for_runs[0]} is for a run of frames, not for two images")
         outputs.check(source, second, mask, flow=output, picture=picture)
     used = sf.io.read_mask(mask) if mask else None
     if not second:

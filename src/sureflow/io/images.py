@@ -65,7 +65,10 @@ def read_image_pair(first: PathLike, second: PathLike) -> tuple[NDArray[Any], ND
 def read_mask(path: PathLike) -> Bools:
     """Read an image as bool (H, W): True where it is nearer its brightest value than black."""
     light = np.atleast_3d(read_image(path)).max(axis=2)
-    return np.asarray(light > np.nanmax(light) / 2)  # not "> 0", which JPEG's ringing would pass
+    mask: Bools = light > np.nanmax(light) / 2  # not "> 0", which JPEG's ringing would pass
+    if not mask.any():
+        raise FileError(f"the mask {path} is all black; paint white where pixels are to be used")
+    return mask
 
 
 def picture_format(path: PathLike) -> str:
