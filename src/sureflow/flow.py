@@ -19,6 +19,7 @@ Bools: TypeAlias = NDArray[np.bool_]
 _ARRAYS: dict[str, tuple[type, tuple[int, ...]]] = {
     "valid": (np.bool_, ()),
     "covariance": (np.float32, (2, 2)),
+    "sigma": (np.float32, ()),
     "boundaries": (np.bool_, ()),
     "occluded": (np.bool_, ()),
 }
@@ -47,6 +48,8 @@ class Flow:
         `valid` False.
     valid, covariance, boundaries, occluded : arrays, optional
         See the attributes of the same names. All arrays are copied.
+    sigma : (H, W) array, optional
+        In place of `covariance`, if only the size of the doubt is known.
     cut : bool, optional
         Whether the frames lie on either side of a scene cut.
     """
@@ -60,12 +63,15 @@ class Flow:
         *,
         valid: ArrayLike | None = None,
         covariance: ArrayLike | None = None,
+        sigma: ArrayLike | None = None,
         boundaries: ArrayLike | None = None,
         occluded: ArrayLike | None = None,
         cut: bool | None = None,
     ) -> None:
+        if covariance is not None and sigma is not None:
+            raise InputError("give a covariance or a sigma, not both")
         self.vectors, known = _finite_vectors(vectors)
-        given = zip(_ARRAYS, (valid, covariance, boundaries, occluded), strict=True)
+        given = zip(_ARRAYS, (valid, covariance, sigma, boundaries, occluded), strict=True)
         fields = {name: _field(name, data, self.shape) for name, data in given if data is not None}
         fields["valid"] = known & fields.get("valid", True)
         self._supply: Callable[[str], Any] = {**fields, "cut": cut}.get
@@ -130,14 +136,14 @@ class Flow:
 
     def fields(self) -> dict[str, Any]:
         """The fields that this flow has beside its vectors, as keywords for `Flow`."""
-        return {name: data for name in FIELDS if (data := getattr(self, name)) is not None}
+        names = [name for name in FIELDS if name != "sigma" or self.covariance is None]
+        return {name: data for name in names if (data := getattr(self, name)) is not None}
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self.vectors, dtype=dtype, copy=copy)
 
-    def __reduce__(self) -> tuple[Callable[..., Flow], tuple[Floats], dict[str, Any]]:
-        alone = {"sigma": self.sigma} if self.covariance is None else {}  # as a Zarr store gives it
-        return partial(Flow, **self.fields()), (self.vectors,), alone
+    def __reduce__(self) -> tuple[Callable[..., Flow], tuple[Floats]]:
+        return partial(Flow, **self.fields()), (self.vectors,)
 
     def __repr__(self) -> str:
         height, width = self.shape

@@ -72,7 +72,9 @@ def evaluate(flow: FlowLike, truth: FlowLike) -> Scores:
     error = endpoint_error(flow, truth)[scored]
     ause = covered = boundary = occlusion = None
     if flow.sigma is not None:
-        ause, covered = sparsification_error(error, flow.sigma[scored]), coverage(flow, truth)
+        ause = sparsification_error(error, flow.sigma[scored])
+    if flow.covariance is not None:
+        covered = coverage(flow, truth)
     # Sparse truth, as from a lidar, has too few neighbours to show where boundaries are.
     if flow.boundaries is not None and truth.valid.mean() > 0.5 and true_boundaries(truth).any():
         boundary = boundary_f(flow.boundaries, truth)

@@ -150,3 +150,36 @@ def test_points_are_followed_until_hidden_or_gone():
     places = sf.follow_points((scene.truth(k) for k in range(5)), [(80.5, 60), (111, 60), (9, 1)])
     assert places[:, 0].tolist() == [[80.5 + 3 * k, 60] for k in range(6)]
     assert np.isfinite(places[..., 0]).sum(axis=0).tolist() == [6, 3, 2]
+
+
+@pytest.mark.parametrize("at", range(3))
+def test_nothing_is_chained_across_a_cut(at):
+    run = [sf.Flow(np.zeros((5, 5, 2)), cut=k == at) for k in range(3)]
+    chained = sf.chain_flows(run)
+    assert chained.cut
+    assert not chained.valid.any()
+
+
+@pytest.mark.parametrize("single", [sf.Flow(np.zeros((5, 5, 2))), np.zeros((5, 5, 2))])
+def test_a_single_flow_is_not_a_run(single):
+    with pytest.raises(sf.InputError, match="run of flows"):
+        sf.chain_flows(single)
+
+
+def test_a_stored_sigma_is_kept_and_its_holes_do_not_spread(tmp_path):
+    vectors = 0.02 * np.dstack(np.indices((40, 50))[::-1])
+    vectors[20, 20] = np.nan
+    with sf.io.create_flows(tmp_path / "run.zarr", sf.io.Storage(sigma=True, exact=True)) as store:
+        store.append(sf.Flow(vectors, sigma=np.full((40, 50), 0.5)))
+    stored = sf.open_flows(tmp_path / "run.zarr")[0]
+    np.testing.assert_allclose(sf.divergence(stored), 0.04 + 0 * vectors[..., 0], atol=1e-5)
+    assert sf.metrics.evaluate(stored, vectors + 1).ause is not None
+    sf.write_flow(tmp_path / "one.npz", stored)
+    for flow, sigma in (
+        (sf.read_flow(tmp_path / "one.npz"), 0.5),
+        (sf.camera_motion(stored).residual, 0.5),
+        (sf.resize_flow(stored, (80, 100)), 1),
+        (sf.chain_flows([stored] * 4), 1),
+    ):
+        assert flow.covariance is None
+        np.testing.assert_allclose(flow.sigma[flow.valid], sigma, rtol=1e-6)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sureflow.analysis.samples import Doubles
+from sureflow.analysis.samples import Doubles, round_covariance
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 from sureflow.frames import MAX_PIXELS
@@ -31,12 +31,8 @@ class _Fields(NamedTuple):
     occluded: Bools
     cut: bool
 
-    def as_flow(self, cut: bool | None) -> Flow:
-        fields = {name: data for name, data in self._asdict().items() if np.size(data)}
-        return Flow.deferred(self.vectors, {**fields, "cut": cut}.get)
 
-
-def resize_flow(flow: FlowLike, shape: tuple[int, int]) -> Flow:
+def resize_flow(flow: FlowLike, shape: tuple[int, int], threads: int | None = None) -> Flow:
     """The flow that frames resized to `shape`, as (height, width), would have.
 
     Vectors and covariance are scaled to the new pixels. No vector is mixed across a motion
@@ -48,16 +44,16 @@ def resize_flow(flow: FlowLike, shape: tuple[int, int]) -> Flow:
         raise InputError(f"shape must be (height, width) of 1 to {MAX_PIXELS:,} px, not {shape!r}")
     source = _fields(flow)
     resized = _new_fields(shape, source)
-    run([(_resize, source, resized)], thread_count(None, resized.valid.size))
-    return resized.as_flow(flow.cut)
+    run([(_resize, source, resized)], thread_count(threads, resized.valid.size))
+    return _as_flow(resized, flow)
 
 
-def chain_flows(flows: Iterable[FlowLike]) -> Flow:
+def chain_flows(flows: Iterable[FlowLike], threads: int | None = None) -> Flow:
     """The flow from the first frame of a run of flows to its last frame.
 
-    A pixel is not `valid` if it was hidden, left the frame or met an invalid vector before the
-    last flow, as nothing says where it went then. Covariances add, as if each flow's errors were
-    independent; a bias that the flows share grows faster.
+    A pixel is not `valid` if it met an invalid vector or a cut, or if it was hidden or left the
+    frame before the last flow, as nothing says where it went then. Covariances add, as if each
+    flow's errors were independent; a bias that the flows share grows faster.
     """
     checked = _of_one_shape(flows)
     if (total := next(checked, None)) is None:
@@ -65,8 +61,8 @@ def chain_flows(flows: Iterable[FlowLike]) -> Flow:
     for flow in checked:
         first, second = _fields(total), _fields(flow)
         both = _new_fields(flow.shape, first, second)
-        run([(_chain, first, second, both)], thread_count(None, both.valid.size))
-        total = both.as_flow(total.cut or flow.cut)
+        run([(_chain, first, second, both)], thread_count(threads, both.valid.size))
+        total = _as_flow(both, total, flow)
     return total
 
 
@@ -95,6 +91,8 @@ def follow_points(flows: Iterable[FlowLike], points: ArrayLike) -> Doubles:
 
 
 def _of_one_shape(flows: Iterable[FlowLike]) -> Iterator[Flow]:
+    if isinstance(flows, Flow) or getattr(flows, "ndim", None) == 3:
+        raise InputError("give a run of flows, such as [flow], and not a single one")
     shape = None
     for flow in map(as_flow, flows):
         shape = shape or flow.shape
@@ -105,6 +103,8 @@ def _of_one_shape(flows: Iterable[FlowLike]) -> Iterator[Flow]:
 
 def _fields(flow: Flow, with_covariance: bool = True) -> _Fields:
     covariance = flow.covariance if with_covariance else None
+    if with_covariance and covariance is None and flow.sigma is not None:
+        covariance = round_covariance(flow.sigma)
     return _Fields(
         flow.vectors,
         flow.valid,
@@ -112,6 +112,16 @@ def _fields(flow: Flow, with_covariance: bool = True) -> _Fields:
         np.empty((0, 0), bool) if flow.occluded is None else flow.occluded,
         bool(flow.cut),
     )
+
+
+def _as_flow(result: _Fields, *sources: Flow) -> Flow:
+    fields = {name: data for name, data in result._asdict().items() if np.size(data)}
+    fields["cut"] = sources[0].cut or sources[-1].cut
+    flow = Flow.deferred(result.vectors, fields.get)
+    if any(each.covariance is None for each in sources):  # then the ellipses' shapes are unknown
+        fields.update(sigma=flow.sigma, covariance=None)
+        return Flow.deferred(result.vectors, fields.get)
+    return flow
 
 
 def _new_fields(shape: tuple[int, int], *sources: _Fields) -> _Fields:
@@ -155,7 +165,7 @@ def _chain(crew: Crew, first: _Fields, second: _Fields, out: _Fields) -> None:
                 end = x + so_far[0], y + so_far[1]
                 at, u, v = _read(second, *end)
                 known = second.valid[at]
-                followed = known and _kept(first, (y, x), *end)
+                followed = known and not second.cut and _kept(first, (y, x), *end)
                 _put(out, y, x, so_far[0] + u, so_far[1] + v, known, followed)
                 if out.occluded.size:
                     out.occluded[y, x] = first.occluded[y, x] | second.occluded[at]
@@ -201,7 +211,7 @@ def _read(flow: _Fields, x: float, y: float) -> tuple[tuple[int, int], float, fl
 @inline
 def _put(out: _Fields, y: int, x: int, u: float, v: float, known: bool, valid: bool) -> None:
     """Write a vector. One that is not `known`, or too long for float32, becomes zero."""
-    known = known and abs(u) + abs(v) < _LONGEST
+    known = known and max(abs(u), abs(v)) <= _LONGEST
     out.vectors[y, x, 0], out.vectors[y, x, 1] = (u, v) if known else (0.0, 0.0)
     out.valid[y, x] = valid and known
 

@@ -13,10 +13,11 @@ from sureflow.threads import Crew, band_rows, bands_of, member, run, thread_coun
 
 _REACH = 4  # deviations from the window's centre to its edge
 _LEAST_SPREAD = 1e-4  # px⁴: the determinant of the window's second moments that a plane needs
+_VAGUEST = 1e4  # px of sigma, so that every valid vector keeps some weight
 _SUMS = 7  # down a column, each weighted: 1, y, y², u, uy, v and vy
 
 
-def divergence(flow: FlowLike, radius: float = 4.0) -> Floats:
+def divergence(flow: FlowLike, radius: float = 4.0, threads: int | None = None) -> Floats:
     """du/dx + dv/dy for each frame: the rate at which areas grow.
 
     Parameters
@@ -25,32 +26,34 @@ def divergence(flow: FlowLike, radius: float = 4.0) -> Floats:
     radius : float
         The deviation in px of the Gaussian window in which a plane is fitted to the flow. Vectors
         weigh by their certainty, and a linear flow comes out exactly, even at a hole or an edge.
+    threads : int, optional
+        The most threads to use; all cores by default.
 
     Returns
     -------
     float32 (H, W) array
         NaN where the flow is not valid or the window holds too little.
     """
-    return _derivative(flow, radius, curl=False)
+    return _derivative(flow, radius, threads, curl=False)
 
 
-def vorticity(flow: FlowLike, radius: float = 4.0) -> Floats:
+def vorticity(flow: FlowLike, radius: float = 4.0, threads: int | None = None) -> Floats:
     """dv/dx - du/dy for each frame: twice the turn in radians, positive if clockwise on screen.
 
     The parameters and the result are as for `divergence`.
     """
-    return _derivative(flow, radius, curl=True)
+    return _derivative(flow, radius, threads, curl=True)
 
 
-def _derivative(flow: FlowLike, radius: float, curl: bool) -> Floats:
+def _derivative(flow: FlowLike, radius: float, threads: int | None, curl: bool) -> Floats:
     flow = as_flow(flow)
     positive("radius", radius)
     weights = (flow.valid & (not flow.cut)).astype(np.float32)
     if flow.sigma is not None:
-        weights /= flow.sigma**2 + np.float32(1e-4)
+        weights /= np.fmin(flow.sigma, _VAGUEST) ** 2 + 1e-4  # a store's unknown sigma is NaN
     reach = min(round(_REACH * radius), max(flow.shape))
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / radius) ** 2)
-    threads, result = thread_count(None, weights.size), np.empty_like(weights)
+    threads, result = thread_count(threads, weights.size), np.empty_like(weights)
     scratch = np.zeros((threads, _SUMS, flow.shape[1] + 2 * reach + LANES))
     rows = np.ascontiguousarray(flow.vectors).reshape(len(weights), -1)
     run([(_fit_planes, rows, weights, taps, curl, scratch, result)], threads)

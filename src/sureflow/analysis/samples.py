@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sureflow.errors import InputError
-from sureflow.flow import Bools, Flow
+from sureflow.flow import Bools, Floats, Flow
 
 Doubles: TypeAlias = NDArray[np.float64]
 Window: TypeAlias = tuple[slice, slice]
@@ -51,11 +51,18 @@ def sample(flow: Flow, most: int, region: Bools | None = None, at: Window | None
     if flow.covariance is not None:
         covariance = flow.covariance[y, x].astype(float)
     elif flow.sigma is not None:
-        covariance = flow.sigma[y, x, None, None] ** 2 * np.eye(2) / 2
+        covariance = round_covariance(flow.sigma[y, x]).astype(float)
     else:
         covariance = np.zeros((len(y), 2, 2))
     points = np.column_stack([x, y]).astype(float)
     return Samples(points, flow.vectors[y, x].astype(float), covariance, step)
+
+
+def round_covariance(sigma: Floats) -> Floats:
+    """What stands in for the covariance of a flow that has only its sigma."""
+    covariance = np.zeros((*sigma.shape, 2, 2), np.float32)
+    covariance[..., 0, 0] = covariance[..., 1, 1] = sigma**2 / 2
+    return covariance
 
 
 def as_region(region: ArrayLike | None, shape: tuple[int, int]) -> Bools | None:

@@ -6,6 +6,7 @@ from sureflow.synthetic.motion import Homography, Motion, Ripple, Warp, chain, p
 from sureflow.synthetic.outlines import Blob, Foliage, Outline, Rectangle
 from sureflow.synthetic.patterns import Pattern, dead_leaves, dots, fractal, grid, stripes, twigs
 from sureflow.synthetic.scene import Scene, Sensor
+from sureflow.synthetic.surveys import park
 from sureflow.synthetic.texture import Texture
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "fractal",
     "grid",
     "moving_texture",
+    "park",
     "pose",
     "random_scene",
     "steady",

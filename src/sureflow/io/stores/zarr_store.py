@@ -126,10 +126,8 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
 
     def read(index: int) -> Flow:
         with naming(path, "read"):
-            flow = Flow(rows("vectors", index, index + 1)[0])
-            if "sigma" in arrays:
-                flow.sigma = rows("sigma", index, index + 1)[0]
-            return flow
+            sigma = rows("sigma", index, index + 1)[0] if "sigma" in arrays else None
+            return Flow(rows("vectors", index, index + 1)[0], sigma=sigma)
 
     columns = {name: rows(name, 0, arrays[name].shape[0]) for name in Row._fields if name in arrays}
     return Flows(read, len(columns.get("frame", ())), columns, record)
