@@ -2,9 +2,9 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-QUICK_KERNEL_TESTS := tests/simd tests/imaging tests/engine
-KERNEL_TESTS := $(QUICK_KERNEL_TESTS) tests/methods tests/test_threads.py tests/test_estimate.py \
-	tests/test_properties.py tests/test_fields.py tests/test_tracker.py tests/analysis
+KERNEL_TESTS := tests/simd tests/imaging tests/engine tests/methods tests/analysis \
+	tests/test_threads.py tests/test_estimate.py tests/test_properties.py tests/test_fields.py \
+	tests/test_tracker.py
 
 # On a busy machine, BLAS threads make generating the test scenes several times slower.
 export OPENBLAS_NUM_THREADS := 1
@@ -25,7 +25,7 @@ test-bounds: .venv/has-dev
 
 # Compile for the oldest processor of this architecture: on x86, no AVX and no fused multiply-add.
 test-generic: .venv/has-dev
-	NUMBA_CPU_NAME=generic $(BIN)/pytest $(QUICK_KERNEL_TESTS)
+	NUMBA_CPU_NAME=generic $(BIN)/pytest $(KERNEL_TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check
