@@ -113,19 +113,16 @@ def flow_cases(colour: list[np.ndarray], threads: int, folder: Path) -> Iterator
     yield Case("warp, RGB", partial(sf.warp, second, flow, threads), "cv2.remap", remap)
     yield Case("camera_motion", partial(sf.camera_motion, flow), "findHomography", homography)
     resize = partial(cv2.resize, vectors, half[::-1], interpolation=cv2.INTER_AREA)
-    yield Case("resize_flow", partial(sf.resize_flow, sf.Flow(vectors), half), "cv2.resize", resize)
-    yield Case("resize_flow, all fields", partial(sf.resize_flow, flow, half))
-    for function in (
-        sf.segment,
-        sf.time_to_collision,
-        sf.collision_map,
-        sf.divergence,
-        sf.vorticity,
-    ):
+    halve = partial(sf.resize_flow, shape=half, threads=threads)
+    yield Case("resize_flow", partial(halve, sf.Flow(vectors)), "cv2.resize", resize)
+    yield Case("resize_flow, all fields", partial(halve, flow))
+    for function in (sf.segment, sf.time_to_collision, sf.collision_map):
         yield Case(function.__name__, partial(function, flow))
+    for function in (sf.divergence, sf.vorticity):
+        yield Case(function.__name__, partial(function, flow, threads=threads))
     yield Case("measure_regions", partial(sf.measure_regions, flow, frames=(first, second)))
     yield Case("MotionPotential", partial(sf.MotionPotential().update, flow))
-    yield Case("chain_flows", partial(sf.chain_flows, [flow, flow]))
+    yield Case("chain_flows", partial(sf.chain_flows, [flow, flow], threads))
     yield Case(
         "follow_points", partial(sf.follow_points, [flow] * 2, places[::20, ::20].reshape(-1, 2))
     )
