@@ -105,7 +105,7 @@ class Flow:
         """float32 (H, W) in px: the square root of the covariance's trace."""
         sigma: Floats | None = self._supply("sigma")  # the engine has it without the covariance
         if sigma is None and self.covariance is not None:
-            sigma = np.sqrt(self.covariance[..., 0, 0] + self.covariance[..., 1, 1])
+            sigma = sigma_of(self.covariance)
         return sigma
 
     @cached
@@ -168,6 +168,12 @@ FlowLike: TypeAlias = Flow | ArrayLike
 def as_flow(flow: FlowLike) -> Flow:
     """Take a `Flow` as it is, or a bare (H, W, 2) array from any library."""
     return flow if isinstance(flow, Flow) else Flow(flow)
+
+
+def sigma_of(covariance: Floats) -> Floats:
+    """The square root of the trace of each (..., 2, 2) covariance."""
+    sigma: Floats = np.sqrt(covariance[..., 0, 0] + covariance[..., 1, 1])
+    return sigma
 
 
 def _finite_vectors(vectors: ArrayLike) -> tuple[Floats, Bools]:

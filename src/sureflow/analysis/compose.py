@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from sureflow.analysis.samples import Doubles, round_covariance
 from sureflow.errors import InputError
-from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
+from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow, sigma_of
 from sureflow.frames import MAX_PIXELS
 from sureflow.imaging.planes import BAND
 from sureflow.jit import inline, kernel
@@ -117,11 +117,9 @@ def _fields(flow: Flow, with_covariance: bool = True) -> _Fields:
 def _as_flow(result: _Fields, *sources: Flow) -> Flow:
     fields = {name: data for name, data in result._asdict().items() if np.size(data)}
     fields["cut"] = sources[0].cut or sources[-1].cut
-    flow = Flow.deferred(result.vectors, fields.get)
-    if any(each.covariance is None for each in sources):  # then the ellipses' shapes are unknown
-        fields.update(sigma=flow.sigma, covariance=None)
-        return Flow.deferred(result.vectors, fields.get)
-    return flow
+    if "covariance" in fields and any(each.covariance is None for each in sources):
+        fields["sigma"] = sigma_of(fields.pop("covariance"))  # the ellipses' shapes are unknown
+    return Flow.deferred(result.vectors, fields.get)
 
 
 def _new_fields(shape: tuple[int, int], *sources: _Fields) -> _Fields:

@@ -84,9 +84,14 @@ class MotionPotential:
             if (camera := as_flow(camera)).shape != flow.shape:
                 raise InputError(f"the camera's flow has shape {camera.shape}, not {flow.shape}")
             own, known = own - camera.vectors, known & camera.valid
-        return self.add(np.moveaxis(flow.vectors, -1, 0), np.moveaxis(own, -1, 0), known)
+        self.add(np.moveaxis(flow.vectors, -1, 0), np.moveaxis(own, -1, 0), known)
+        return self.potential()
 
-    def add(self, moved: Floats, own: Floats, known: Bools) -> Floats:
+    def potential(self) -> Floats:
+        """float32 (H, W): the length of `displacement`."""
+        return lengths(self._sums[:2])
+
+    def add(self, moved: Floats, own: Floats, known: Bools) -> None:
         """As `update`, unchecked, for (2, H, W) planes: how pixels moved, and what to add."""
         if not self._sums.size:
             self._sums, self._carrier = (
@@ -100,12 +105,11 @@ class MotionPotential:
         sums[:2] += own
         sums[2] += lengths(own)
         self._sums = sums * (known & inside)
-        return lengths(self._sums[:2])
 
-    def catch_up(self, own: Floats, moving: Bools) -> Floats:
+    def catch_up(self, own: Floats, moving: Bools) -> None:
         """Give each `moving` pixel the sums from behind it, if those have come further its way.
 
-        Flow reads low on a small thing, which would outrun its sums. Returns the potential.
+        Flow reads low on a small thing, which would outrun its sums.
         """
         y, x = np.nonzero(moving)
         heading = own[:, y, x] / lengths(own[:, y, x])
@@ -115,7 +119,6 @@ class MotionPotential:
         come = (behind[:2] * heading).sum(axis=0)
         further = come > np.maximum(lengths(ours), _DIRECT * behind[2])
         self._sums[:, y[further], x[further]] = behind[:, further]
-        return lengths(self._sums[:2])
 
     def carried(self, planes: NDArray[Any]) -> NDArray[Any]:
         """Move (..., H, W) planes as the last flow moved the sums."""

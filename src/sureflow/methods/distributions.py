@@ -70,7 +70,7 @@ def _summarise(
     keys, flat = matcher.keys[member(crew)], flat_variance(matcher.radius)
     for band in bands_of(crew, height, matcher.band):
         for y in band_rows(band, height, matcher.band):
-            sum_row(matcher, member(crew), y, False)
+            sum_row(matcher, member(crew), y, least=False)
             for x in range(width):
                 kind, u, v, uu, uv, vv = BLANK_WALL, 0.0, 0.0, flat, 0.0, flat
                 if kinds[y, x] != BLANK_WALL:

@@ -195,7 +195,7 @@ def _match(crew: Crew, matcher: Matcher, matches: Matches) -> None:
     (height, width), keys, bits = matches.rank.shape, matcher.keys[member(crew)], matcher.rank_bits
     for band in bands_of(crew, height, matcher.band):
         for y in band_rows(band, height, matcher.band):
-            sum_row(matcher, member(crew), y, True)
+            sum_row(matcher, member(crew), y, least=True)
             for x in range(0, width, _RUN):
                 best = _least_of_eight(load(keys, (0, x * LANES), _RUN_LANES))
                 store_clipped(matches.rank, (y, x), cast(best & (1 << bits) - 1, np.int32))

@@ -11,7 +11,7 @@ from sureflow.analysis.fitting import robust_fit
 from sureflow.analysis.objects.cells import CELL, centres, to_cells, widened
 from sureflow.analysis.potential import MotionPotential, lengths
 from sureflow.analysis.samples import Doubles, sample
-from sureflow.flow import Bools, Floats, Flow
+from sureflow.flow import Bools, Floats, Flow, sigma_of
 
 _CAMERA_SAMPLES = 600
 _LEAST_BACKGROUND = 0.25  # share of the view, below which the objects may be the real background
@@ -53,8 +53,7 @@ def cell_motion(back: Flow, taken: Bools) -> Motion | None:
     camera = -homography_flow(matrix, centres(back.shape[1]), centres(back.shape[0]))
     own = np.ascontiguousarray(-camera - np.moveaxis(to_cells(back.vectors), -1, 0)) * valid
     assert back.covariance is not None
-    covariance = to_cells(back.covariance)
-    sigma = np.sqrt(covariance[..., 0, 0] + covariance[..., 1, 1])
+    sigma = sigma_of(to_cells(back.covariance))
     return Motion(matrix, camera, own, lengths(own), sigma, fit.scatter, valid)
 
 
@@ -77,7 +76,8 @@ class Movers:
         covered = sums.carried(self._covered)
         least = np.maximum(_MISFIT * lengths(self._pan), noise)
         stirring = speed > np.where(covered, _KEPT * least, least)
-        potential = sums.catch_up(motion.own, stirring)
+        sums.catch_up(motion.own, stirring)
+        potential = sums.potential()
         faded = sums.carried(self._sway) * (1 - 1 / _SWAY_MEMORY)
         self._sway = np.minimum(np.maximum(faded, _GUST * (sums.path - potential)), _RESTLESS)
         self._grace = sums.carried(self._grace)
