@@ -2,9 +2,9 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL_TESTS := tests/simd tests/imaging tests/engine tests/methods tests/analysis \
-	tests/test_threads.py tests/test_estimate.py tests/test_properties.py tests/test_fields.py \
-	tests/test_tracker.py
+KERNEL_TESTS := tests/runtime/simd tests/runtime/test_threads.py tests/imaging tests/engine \
+	tests/papers/methods tests/analysis tests/test_estimate.py tests/test_properties.py \
+	tests/test_fields.py tests/test_tracker.py
 
 # On a busy machine, BLAS threads make generating the test scenes several times slower.
 export OPENBLAS_NUM_THREADS := 1

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 import sureflow as sf
 from sureflow.io import Pair
 from sureflow.io.files import by_suffix, writing
-from sureflow.presets import PresetName
+from sureflow.options import PresetName
 from sureflow.synthetic import random_scene
 
 Array: TypeAlias = NDArray[Any]

@@ -29,8 +29,8 @@ import typer
 from skimage.registration import optical_flow_ilk
 
 import sureflow as sf
-from sureflow.presets import MethodName, PresetName, TrackerMethodName
-from sureflow.recycling import release
+from sureflow._runtime.memory import release
+from sureflow.options import MethodName, PresetName, TrackerMethodName
 from sureflow.synthetic import random_scene
 
 SIZES = ["160x120", "640x480", "1920x1080", "3840x2160"]

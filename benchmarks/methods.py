@@ -22,9 +22,9 @@ from compare import REFERENCE, Method, as_grey_bytes, dis, generated_pairs
 
 import sureflow as sf
 from sureflow.io import Pair
-from sureflow.methods import Method as Choice
-from sureflow.methods.tracking.follower import TrackerMethod
-from sureflow.presets import MethodName
+from sureflow.options import MethodName
+from sureflow.papers.methods import Method as Choice
+from sureflow.papers.methods.tracking.follower import TrackerMethod
 from sureflow.synthetic import random_scene
 
 # The papers' own forms, each with the share of the reference's time that it should stay within.

@@ -15,9 +15,9 @@ import numpy as np
 import typer
 
 import sureflow as sf
-from sureflow import pipeline
 from sureflow.synthetic import moving_texture, pose, steady
 from sureflow.synthetic.surveys import TREE, WALKER, dim_stack, park
+from sureflow.video import pipeline
 
 SEEDS = range(6)
 FRAMES, SETTLED = 70, 30  # of each clip, and the frame from which its walker is scored

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 import typer
 
-from sureflow.engine.network import UNITS
+from sureflow._runtime.jit import kernel
+from sureflow._runtime.simd import full, lane_numbers, load, patch_differences, store
+from sureflow._runtime.threads import Step, run, unrolled
+from sureflow.engine.networks import UNITS
+from sureflow.engine.plan import Workspace
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.weights import fitted_weights
-from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
-from sureflow.jit import kernel
-from sureflow.presets import PresetName
-from sureflow.simd import full, lane_numbers, load, patch_differences, store
+from sureflow.options import PresetName
 from sureflow.synthetic import random_scene
-from sureflow.threads import Step, run, unrolled
 
 SHAPE = 436, 1024
 SEED = 1_000_001

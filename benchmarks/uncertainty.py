@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 import sureflow as sf
 from sureflow import metrics
 from sureflow.io.files import writing
-from sureflow.presets import PresetName
+from sureflow.options import PresetName
 
 RIVAL = "DIS medium, round trip"
 PROBABILITIES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])

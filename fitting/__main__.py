@@ -23,12 +23,12 @@ from fitting.descent import calibrated, descend, untrained
 from fitting.example import Example
 from fitting.hardships import slipped
 from fitting.record import record, watch_fusing, watch_judging, watch_solving
-from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES
 from sureflow.engine.presets import PRESETS
-from sureflow.engine.relax import NODE_CUES
-from sureflow.engine.sharpen import SIDE_CUES
-from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES
-from sureflow.engine.weigh import CELL_CUES
+from sureflow.engine.refine.relax import NODE_CUES
+from sureflow.engine.refine.sharpen import SIDE_CUES
+from sureflow.engine.smooth.weigh import CELL_CUES
+from sureflow.engine.temporal.fuse import FUSE_CUES, MOVES
+from sureflow.engine.uncertainty.judge import JUDGE_CUES, SHAPES
 from sureflow.engine.weights import PATH, Weights
 
 # Batches and learning rate for each round of recording and descent.

@@ -7,11 +7,11 @@ import numpy as np
 
 from fitting.example import Example
 from fitting.record import ERROR_FLOOR
+from sureflow._runtime.threads import run
+from sureflow.engine.plan import Workspace
 from sureflow.engine.presets import PRESETS
 from sureflow.engine.weights import Weights
-from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
-from sureflow.threads import run
 
 _SHARES = {"lighting", "tie", "boundary"}  # constants that lie between 0 and 1
 _SPREADS = {"gain": 0.2, "prior": 4, "noise": 2, "damping": 2}

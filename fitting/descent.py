@@ -13,8 +13,8 @@ import optax
 
 from fitting.losses import COVERAGE, ellipses
 from fitting.record import Sample
-from sureflow.engine.fields.judge import SHAPES
-from sureflow.engine.network import UNITS
+from sureflow.engine.networks import UNITS
+from sureflow.engine.uncertainty.judge import SHAPES
 
 _BATCH_CELLS = 20_000
 _BATCH_SAMPLES = 32

@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from sureflow.engine.fields.judge import LEAST_VARIANCE, SHAPES
-from sureflow.engine.propagate import ISOTROPY
+from sureflow.engine.smooth.propagate import ISOTROPY
+from sureflow.engine.uncertainty.judge import LEAST_VARIANCE, SHAPES
 from sureflow.metrics import ellipse_radius
 
 COVERAGE = 0.93  # above 0.9, as footage is harder than the scenes that the ellipses are fitted to

@@ -11,23 +11,23 @@ import numpy as np
 from scipy import ndimage
 
 from fitting.example import PLACES, SHAPE, Example, outside
-from sureflow.engine import grid as planes
-from sureflow.engine.fields.evidence import keep_evidence
-from sureflow.engine.fields.judge import JUDGE_CUES, SHAPES, judge_cues
-from sureflow.engine.fields.supply import Fields
-from sureflow.engine.grid import MARGIN, Grid
+from sureflow._runtime.jit import kernel
+from sureflow._runtime.simd import LANES, anywhere, full, store, where
+from sureflow._runtime.threads import run, unrolled
+from sureflow.engine import layout as planes
+from sureflow.engine.layout import MARGIN, Grid
 from sureflow.engine.presets import PRESETS
-from sureflow.engine.relax import NODE_CUES, node_cues, tie
-from sureflow.engine.sharpen import CANDIDATES, SIDE_CUES, blend, sharpen, side_cues
-from sureflow.engine.tracking.fuse import FUSE_CUES, MOVES, fuse, fuse_cues
-from sureflow.engine.tracking.track import Track
-from sureflow.engine.weigh import CELL_CUES, cell_cues, weigh
+from sureflow.engine.refine.relax import NODE_CUES, node_cues, tie
+from sureflow.engine.refine.sharpen import CANDIDATES, SIDE_CUES, blend, sharpen, side_cues
+from sureflow.engine.smooth.weigh import CELL_CUES, cell_cues, weigh
+from sureflow.engine.temporal.fuse import FUSE_CUES, MOVES, fuse, fuse_cues
+from sureflow.engine.temporal.track import Track
+from sureflow.engine.uncertainty.evidence import keep_evidence
+from sureflow.engine.uncertainty.judge import JUDGE_CUES, SHAPES, judge_cues
+from sureflow.engine.uncertainty.supply import Fields
 from sureflow.engine.weights import Weights
 from sureflow.frames import as_pair
 from sureflow.imaging.level import Level
-from sureflow.jit import kernel
-from sureflow.simd import LANES, anywhere, full, store, where
-from sureflow.threads import run, unrolled
 
 # One network's view of a grid: (rows, columns, ...) arrays by name.
 Sample: TypeAlias = dict[str, np.ndarray]

@@ -12,7 +12,7 @@ from hypothesis import settings
 from PIL import Image
 
 from sureflow.io.sources import video
-from sureflow.presets import PresetName
+from sureflow.options import PresetName
 
 # The same examples in every run, and no deadline, since a first call may compile.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

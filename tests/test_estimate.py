@@ -11,8 +11,8 @@ from PIL import Image
 from scipy import ndimage
 
 import sureflow as sf
+from sureflow._runtime.memory import release
 from sureflow.metrics import endpoint_error
-from sureflow.recycling import release
 from sureflow.synthetic import dot_square, moving_texture
 
 VELOCITY = 2.3, -1.4

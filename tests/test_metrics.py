@@ -1,15 +1,10 @@
-import importlib.util
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sureflow as sf
 from sureflow import metrics
-
-SCOREBOARD = Path(__file__).parents[2] / "shared" / "scoreboard.py"
 
 
 def row(*vectors):
@@ -117,28 +112,15 @@ def test_unusable_input_is_refused(call, cause):
         call()
 
 
-@pytest.mark.skipif(not SCOREBOARD.exists(), reason="needs ../shared")
-def test_figures_agree_with_the_scoreboard(monkeypatch):
-    spec = importlib.util.spec_from_file_location("scoreboard", SCOREBOARD)
-    monkeypatch.setitem(sys.modules, "scoreboard", board := importlib.util.module_from_spec(spec))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    spec.loader.exec_module(board)
-    rng = np.random.default_rng(1)
-    truth = np.kron(rng.normal(0, 1, (4, 5, 2)), np.ones((15, 15, 1))).astype(np.float32)
-    spread = rng.uniform(0.1, 2, (60, 75, 1))
-    flow = sf.Flow(
-        truth + spread * rng.normal(size=truth.shape),
-        covariance=spread[..., None] ** 2 * np.eye(2),
-        boundaries=rng.random((60, 75)) < 0.05,
-    )
-    truth[rng.random((60, 75)) < 0.1] = np.nan
-    pair, scores = board.Pair("", "", None, None, truth), metrics.evaluate(flow, truth)
-    error = pair.error(flow.vectors)
-    expected = (
-        error.mean(),
-        board.sparsification_error(error, flow.sigma[pair.known]),
-        board.boundary_f(flow.boundaries, pair),
-        board.CHI2_90,
-    )
-    found = scores.endpoint, scores.ause, scores.boundary_f, metrics.ellipse_radius() ** 2
-    assert found == pytest.approx(expected, rel=1e-4)
+def test_figures_that_can_be_worked_out_on_paper():
+    truth, marked = np.zeros((20, 40, 2)), np.zeros((20, 40), bool)
+    truth[:, 20:, 0] = 5  # the true boundary is column 19
+    marked[:8, 20] = marked[:8, 2] = True  # half are near it, and they cover 9 of its 20 rows
+    error = np.where(np.arange(20) < 10, 1.0, 3.0)[:, None] * np.ones(40)
+    vectors = truth + error[..., None] * (0, 1)
+    scores = metrics.evaluate(sf.Flow(vectors, sigma=1 / error, boundaries=marked), truth)
+    kept = np.linspace(1, 0.02, 50)  # the worst half goes last, where it should have gone first
+    assert scores.endpoint == pytest.approx(2)
+    assert scores.ause == pytest.approx(np.minimum((1 - kept) / kept, 1).mean(), abs=1e-3)
+    assert scores.boundary_f == pytest.approx(2 * 0.5 * 0.45 / (0.5 + 0.45))
+    assert metrics.ellipse_radius() ** 2 == pytest.approx(-2 * np.log(0.1))

@@ -10,7 +10,7 @@ from hypothesis.extra import numpy as arrays
 
 import sureflow as sf
 from sureflow.metrics import endpoint_error
-from sureflow.presets import PresetName
+from sureflow.options import PresetName
 from sureflow.synthetic import moving_texture, random_scene
 
 presets = st.sampled_from(get_args(PresetName))

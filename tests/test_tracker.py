@@ -8,7 +8,7 @@ import pytest
 
 import sureflow as sf
 from sureflow import metrics
-from sureflow.recycling import release
+from sureflow._runtime.memory import release
 from sureflow.synthetic import (
     Layer,
     LayeredScene,

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from sureflow._runtime.threads import thread_count
 from sureflow.engine.presets import find_preset
 from sureflow.engine.solve import solve
 from sureflow.errors import InputError
 from sureflow.flow import Flow
 from sureflow.frames import as_pair
-from sureflow.presets import PresetName
-from sureflow.threads import thread_count
+from sureflow.options import PresetName
 
 if TYPE_CHECKING:
-    from sureflow.methods import Method
+    from sureflow.papers.methods import Method
 
 
 def estimate(
@@ -59,6 +59,6 @@ def estimate(
         return solve(pair, find_preset(preset), threads)
     if preset is not None:
         raise InputError("give a preset or a method, not both")
-    from sureflow import methods  # presets need not wait for it to load
+    from sureflow.papers import methods  # presets need not wait for it to load
 
     return methods.solve(pair, method, threads)

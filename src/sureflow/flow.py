@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from sureflow.cached import cached
+from sureflow._runtime.cached import cached
 from sureflow.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float32]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sureflow.errors import InputError
 from sureflow.flow import Bools
+from sureflow.options import described, whole_number
 
 # Together these keep every offset into a padded pair of frames within 32 bits.
 MAX_PIXELS = 2**28
@@ -41,6 +43,31 @@ class CheckedFrame(NamedTuple):
 
     pixels: NDArray[Any]
     valid: Bools | None
+
+
+class TimedFrame(NamedTuple):
+    """A copy of one frame of a clip, and when it was taken."""
+
+    frame: CheckedFrame
+    time: float | None
+    interval: float | None
+    """Since the frame before, if both have a time; 0 if time did not advance."""
+
+
+def next_frame(
+    last: TimedFrame | None, frame: ArrayLike, time: float | None, mask: Bools | None
+) -> TimedFrame:
+    """Check the frame that a tracker is given after `last`."""
+    if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
+        raise InputError(f"time must be a finite number or None, not {described(time)}")
+    checked, time = as_frame(frame, "frame", mask, copy=True), None if time is None else float(time)
+    if last is None:
+        return TimedFrame(checked, time, None)
+    before, after = last.frame.pixels.shape, checked.pixels.shape
+    if before != after:
+        raise InputError(f"the frames changed shape from {before} to {after}; call reset() first")
+    interval = None if time is None or last.time is None else max(time - last.time, 0.0)
+    return TimedFrame(checked, time, interval)
 
 
 def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
@@ -99,6 +126,16 @@ def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:
         with np.errstate(all="ignore"):  # a long double beyond float64 becomes infinite
             array = array.astype(wanted, order="C")
     return np.ascontiguousarray(array).reshape(height, width, -1)
+
+
+def checked_shape(shape: tuple[int, int]) -> tuple[int, int]:
+    """The height and width of frames that are yet to be made, as two plain integers."""
+    if np.shape(shape) != (2,):
+        raise InputError(f"shape must be (height, width), not {described(shape)}")
+    height, width = (whole_number("each side of the shape", side, 1) for side in shape)
+    if height * width > MAX_PIXELS:
+        raise InputError(f"the shape {shape} is over the limit of {MAX_PIXELS:,} pixels")
+    return height, width
 
 
 def as_mask(mask: ArrayLike | None) -> Bools | None:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sureflow._runtime.threads import thread_count
 from sureflow.engine.presets import find_preset
-from sureflow.engine.tracking.follower import EngineFollower
+from sureflow.engine.temporal.follower import EngineFollower
 from sureflow.errors import InputError
 from sureflow.flow import Flow
-from sureflow.frames import CheckedFrame, FramePair, as_frame, as_mask, paired
-from sureflow.presets import PresetName
-from sureflow.threads import thread_count
+from sureflow.frames import FramePair, TimedFrame, as_mask, next_frame, paired
+from sureflow.options import PresetName
 
 if TYPE_CHECKING:
-    from sureflow.methods.tracking.follower import MethodFollower, TrackerMethod
+    from sureflow.papers.methods.tracking.follower import MethodFollower, TrackerMethod
 
 _WIDEST_PACE = 5.0  # after a longer or shorter interval than this, the past says nothing
 
@@ -56,8 +54,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget the frames so far, so that another clip can start."""
-        self._last: CheckedFrame | None = None
-        self._time: float | None = None
+        self._last: TimedFrame | None = None
         self._last_interval = 0.0  # that the remembered flow spans; 0 if there is none
         self._repeats = 0.0  # time for which the last frame has been shown again
         self._follower.reset()
@@ -83,18 +80,11 @@ class Tracker:
         InputError
             If the frame cannot be used or its size has changed. The tracker is then as it was.
         """
-        if time is not None and not (isinstance(time, Real) and math.isfinite(time)):
-            raise InputError(f"time must be a finite number or None, not {time!r}")
-        current, flow = as_frame(frame, "frame", self._mask, copy=True), None
+        current, flow = next_frame(self._last, frame, time, self._mask), None
         if self._last is not None:
-            before, after = self._last.pixels.shape, current.pixels.shape
-            if before != after:
-                raise InputError(
-                    f"the frames changed shape from {before} to {after}; call reset() first"
-                )
-            interval = 1.0 if time is None or self._time is None else float(time) - self._time
-            flow = self._follow(paired(self._last, current), max(interval, 0.0))
-        self._last, self._time = current, None if time is None else float(time)
+            interval = 1.0 if current.interval is None else current.interval
+            flow = self._follow(paired(self._last.frame, current.frame), interval)
+        self._last = current
         return flow
 
     def _follow(self, pair: FramePair, interval: float) -> Flow:
@@ -122,6 +112,6 @@ def _follower(
         return EngineFollower(find_preset(preset))
     if preset is not None:
         raise InputError("give a preset or a method, not both")
-    from sureflow.methods.tracking.follower import MethodFollower  # presets need not load it
+    from sureflow.papers.methods.tracking.follower import MethodFollower  # presets need not load it
 
     return MethodFollower(method)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import sureflow as sf
-from sureflow.batch.cluster import local_client
+from sureflow.video.batch.cluster import local_client
 
 
 @pytest.fixture(autouse=True)
@@ -119,7 +119,7 @@ def test_workers_leave_ctrl_c_to_the_command():
 def test_a_batch_that_cannot_start_says_why(run, monkeypatch):
     assert "holds no *.tif" in run("batch in out --match *.tif").err
     assert "No such file" in run("batch nowhere out").err
-    monkeypatch.setattr("sureflow.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("sureflow._runtime.extras.find_spec", lambda name: None)
     assert 'pip install ".[cluster]"' in run("batch in out").err
     assert not Path("out").exists()
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 import sureflow as sf
-from sureflow import experiments
+from sureflow.papers import experiments
 
 
 def test_flow_takes_a_method(run):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sureflow.engine.grid import CELL_PLANES, MARGIN, new_grid
+from sureflow.engine.layout import CELL_PLANES, MARGIN, new_grid
 from sureflow.imaging.level import BORDER, new_level
 
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sureflow.engine import grid as planes
-from sureflow.engine.features import describe, features_shape
-from sureflow.engine.grid import COST, FLOW, MATCH, MEAN, REACH
-from sureflow.engine.measure import MeasureWeights, measure
+from sureflow._runtime.threads import run
+from sureflow.engine import layout as planes
+from sureflow.engine.layout import COST, FLOW, MATCH, MEAN, REACH
+from sureflow.engine.match.features import describe, features_shape
+from sureflow.engine.match.lucas_kanade import MeasureWeights, measure
+from sureflow.engine.match.search import Particle, SearchWeights, search
 from sureflow.engine.presets import TOP_SWEEPS
-from sureflow.engine.search import Particle, SearchWeights, search
 from sureflow.imaging.level import BORDER
 from sureflow.synthetic import moving_texture
-from sureflow.threads import run
 
 KNEE = 20
 WEIGHTS = MeasureWeights(lighting=0.7, damping=0.02, noise=0.5, stride=1.5)

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from sureflow.engine import grid as planes
-from sureflow.engine.diffuse import line_shape, sums_shape
-from sureflow.engine.expand import expansion
-from sureflow.engine.fields.occlusion import mark_occluded
-from sureflow.engine.grid import DOWN, FLOW, MARGIN, MEAN, RIGHT, SHAPE, TRUST
-from sureflow.engine.median import median
-from sureflow.engine.network import UNITS, activate, new_network, output
-from sureflow.engine.propagate import ISOTROPY, propagate
-from sureflow.engine.relax import relax
-from sureflow.engine.sharpen import CANDIDATES, SIDE_CUES, sharpen
-from sureflow.jit import kernel
-from sureflow.simd import store
-from sureflow.threads import run
+from sureflow._runtime.jit import kernel
+from sureflow._runtime.simd import store
+from sureflow._runtime.threads import run
+from sureflow.engine import layout as planes
+from sureflow.engine.layout import DOWN, FLOW, MARGIN, MEAN, RIGHT, SHAPE, TRUST
+from sureflow.engine.networks import UNITS, activate, new_network, output
+from sureflow.engine.refine.expand import expansion
+from sureflow.engine.refine.median import median
+from sureflow.engine.refine.relax import relax
+from sureflow.engine.refine.sharpen import CANDIDATES, SIDE_CUES, sharpen
+from sureflow.engine.smooth.domain_transform import line_shape, sums_shape
+from sureflow.engine.smooth.propagate import ISOTROPY, propagate
+from sureflow.engine.uncertainty.occlusion import mark_occluded
 
 SHAPES = [(1, 1), (3, 8), (19, 13)]
 

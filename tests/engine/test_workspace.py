@@ -9,15 +9,15 @@ import pytest
 from numba.core import config
 
 import sureflow as sf
-from sureflow.engine.fields.supply import finish
-from sureflow.engine.grid import FLOW
+from sureflow._runtime.memory import release
+from sureflow._runtime.threads import run, unrolled
+from sureflow.engine.layout import FLOW
+from sureflow.engine.plan import Workspace
 from sureflow.engine.presets import PRESETS
+from sureflow.engine.uncertainty.supply import finish
 from sureflow.engine.weights import fitted_weights
-from sureflow.engine.workspace import Workspace
 from sureflow.frames import as_pair
-from sureflow.recycling import release
 from sureflow.synthetic import dot_square
-from sureflow.threads import run, unrolled
 
 SCENE = dot_square((101, 139), (5, -3), background=(-1, 0.5), noise=2)
 FRAMES = SCENE.frame(0), SCENE.frame(1)

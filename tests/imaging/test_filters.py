@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from sureflow._runtime.threads import run
 from sureflow.imaging import filters
 from sureflow.imaging.planes import as_planes, zero_planes
-from sureflow.threads import run
 
 SHAPES = [(1, 1), (2, 16), (7, 17), (35, 48), (20, 67)]
 

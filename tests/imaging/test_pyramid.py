@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from sureflow._runtime.memory import aligned
+from sureflow._runtime.threads import run
 from sureflow.frames import as_pair
-from sureflow.imaging.level import BORDER, aligned
+from sureflow.imaging.level import BORDER
 from sureflow.imaging.pyramid import halvings, load_coverage, load_frames, new_pyramid, quantising
 from sureflow.imaging.tone import LUMA, Tone
-from sureflow.threads import run
 
 SHAPES = [(1, 1), (1, 40), (40, 1), (32, 64), (35, 97)]
 UNCHANGED = Tone(centre=0.0, scale=1 / 255, levels=255.0, base=0.0, bends=False)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from sureflow._runtime.threads import run
 from sureflow.frames import as_pair
 from sureflow.imaging.pyramid import load_frames, new_pyramid
 from sureflow.imaging.tone import choose_tones, continued
 from sureflow.synthetic import moving_texture
-from sureflow.threads import run
 
 FRAME = moving_texture((96, 128)).frame(0).astype(np.float32)
 

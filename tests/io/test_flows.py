@@ -88,7 +88,7 @@ def test_a_large_still_flow_is_not_taken_for_a_truncated_one(tmp_path, suffix):
 
 
 def test_flo5_without_h5py_names_the_extra(monkeypatch):
-    monkeypatch.setattr("sureflow.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("sureflow._runtime.extras.find_spec", lambda name: None)
     with pytest.raises(sf.FileError, match=r"pip install .*\[flo5\]"):
         sf.read_flow("a.flo5")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,9 +13,10 @@ from scipy import ndimage
 
 from sureflow.analysis.fitting import Errors, Fit, correlated_errors, refit, robust_fit
 from sureflow.analysis.heading import Lens, fit_heading
-from sureflow.analysis.samples import Doubles, Samples, as_region, positive, sample
+from sureflow.analysis.samples import Doubles, Samples, as_region, sample
 from sureflow.errors import InputError
 from sureflow.flow import Flow, FlowLike, as_flow
+from sureflow.options import positive, whole_number
 
 State: TypeAlias = Literal["approaching", "receding", "still", "unknown"]
 Pair: TypeAlias = tuple[float, float]
@@ -166,8 +166,7 @@ def collision_map(
     `i * tile` and column `j * tile`. Larger tiles measure slower approaches.
     """
     flow = as_flow(flow)
-    if not isinstance(tile, Integral) or tile < 16:
-        raise InputError(f"tile must be a whole number of at least 16 px, not {tile!r}")
+    tile = whole_number("tile", tile, 16)
     view = _View(flow, *_camera(flow, focal_length, centre, rotation))
 
     def judged(top: int, left: int) -> Approach:

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.memory import recycled
+from sureflow._runtime.threads import Crew, band_rows, bands_of, run, thread_count
 from sureflow.analysis.samples import Doubles, round_covariance
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow, sigma_of
-from sureflow.frames import MAX_PIXELS
+from sureflow.frames import checked_shape
 from sureflow.imaging.planes import BAND
-from sureflow.jit import inline, kernel
-from sureflow.recycling import recycled
-from sureflow.threads import Crew, band_rows, bands_of, run, thread_count
 
 _JUMP = 0.25  # px: a mixture further than this from the nearest vector spans two surfaces
 _LONGEST = float(np.finfo(np.float32).max)
@@ -39,9 +38,7 @@ def resize_flow(flow: FlowLike, shape: tuple[int, int], threads: int | None = No
     boundary or with one that is not valid. `boundaries` would not stay thin, so it is None.
     """
     flow = as_flow(flow)
-    whole = np.shape(shape) == (2,) and all(isinstance(n, Integral) and n > 0 for n in shape)
-    if not whole or int(shape[0]) * int(shape[1]) > MAX_PIXELS:
-        raise InputError(f"shape must be (height, width) of 1 to {MAX_PIXELS:,} px, not {shape!r}")
+    shape = checked_shape(shape)
     source = _fields(flow)
     resized = _new_fields(shape, source)
     run([(_resize, source, resized)], thread_count(threads, resized.valid.size))

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from sureflow.analysis.samples import Doubles, positive
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import (
+    LANES,
+    Lanes,
+    cast,
+    full,
+    load,
+    load_clipped,
+    store,
+    store_clipped,
+    where,
+)
+from sureflow._runtime.threads import Crew, band_rows, bands_of, member, run, thread_count
+from sureflow.analysis.samples import Doubles
 from sureflow.flow import Floats, FlowLike, as_flow
 from sureflow.imaging.planes import BAND
-from sureflow.jit import inline, kernel
-from sureflow.simd import LANES, Lanes, cast, full, load, load_clipped, store, store_clipped, where
-from sureflow.threads import Crew, band_rows, bands_of, member, run, thread_count
+from sureflow.options import positive
 
 _REACH = 4  # deviations from the window's centre to its edge
 _LEAST_SPREAD = 1e-4  # px⁴: the determinant of the window's second moments that a plane needs

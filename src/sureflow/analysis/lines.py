@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.threads import Crew, band_rows, bands_of, run
 from sureflow.analysis.fitting import Errors, Model, correlated_errors
 from sureflow.analysis.samples import Doubles, Samples
 from sureflow.flow import Bools
 from sureflow.frames import FramePair
-from sureflow.jit import inline, kernel
-from sureflow.threads import Crew, band_rows, bands_of, run
 
 LEAST_LINES = 9
 

@@ -11,10 +11,11 @@ from scipy import ndimage
 
 from sureflow.analysis.fitting import Errors, mean_fit, model_for
 from sureflow.analysis.lines import crossing, interior
-from sureflow.analysis.samples import Doubles, Window, positive, sample
+from sureflow.analysis.samples import Doubles, Window, sample
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Flow, FlowLike, as_flow
 from sureflow.frames import FramePair, as_pair
+from sureflow.options import positive
 
 _SAMPLES, _LINES = 2500, 20_000
 _PASSES = 6

@@ -76,10 +76,3 @@ def as_region(region: ArrayLike | None, shape: tuple[int, int]) -> Bools | None:
             f"not {array.dtype} of shape {array.shape}"
         )
     return array.astype(bool)
-
-
-def positive(name: str, value: float | None) -> float | None:
-    """Check an optional size or duration."""
-    if value is not None and not 0 < value < math.inf:
-        raise InputError(f"{name} must be a positive number, not {value!r}")
-    return value

@@ -8,8 +8,8 @@ from scipy import ndimage, sparse
 
 from sureflow.analysis.merging import merged
 from sureflow.analysis.potential import lengths
-from sureflow.analysis.samples import positive
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
+from sureflow.options import positive
 
 _REACH = 4  # px: how far an estimate smears a motion boundary to each side
 _LEAST_CORE = 16  # px

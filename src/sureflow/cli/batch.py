@@ -10,7 +10,7 @@ import sureflow as sf
 from sureflow.cli.messages import announcing_compilation, say, warn
 from sureflow.cli.options import Mask, PresetOrDefault
 from sureflow.cli.run_options import Axes, Channel, End, Exact, Format, Resize, Sigma, Start, Step
-from sureflow.presets import TrackerMethodName
+from sureflow.options import TrackerMethodName
 
 EXAMPLES = [
     "batch videos/ flows/ --preset fast",

@@ -12,8 +12,8 @@ from sureflow.cli import outputs
 from sureflow.cli.messages import announcing_compilation
 from sureflow.cli.options import ViewName
 from sureflow.cli.progress import progress
-from sureflow.clips import Motion, Settings, clip_scale, track
 from sureflow.io import Frames, check_outputs, create_flows
+from sureflow.video.clip import ClipFlow, Settings, clip_scale, track
 
 if TYPE_CHECKING:
     from sureflow.io.mp4 import VideoWriter
@@ -37,7 +37,7 @@ def run(source: Path, settings: Settings, targets: Targets, threads: int | None)
         check_outputs([picture], [source])
     frames = Frames(source, settings.selection, grey=True, mask=settings.mask)
     about = {"source": {"name": frames.source.name}, "settings": settings.as_json()}
-    sinks: list[Callable[[Motion], object]] = []
+    sinks: list[Callable[[ClipFlow], object]] = []
     with announcing_compilation(), ExitStack() as stack:
         if picture:
             from sureflow.io.mp4 import VideoWriter  # PyAV loads only when needed
@@ -48,7 +48,7 @@ def run(source: Path, settings: Settings, targets: Targets, threads: int | None)
         if output:
             store = create_flows(output, settings.storage, about=about, overwrite=overwrite)
             stack.enter_context(outputs.reported(store, "flows"))
-            sinks.append(partial(Motion.store, writer=store))
+            sinks.append(partial(ClipFlow.store, writer=store))
         if picture:
             scale = scale or (LIVE_SCALE if frames.live else clip_scale(frames, settings, threads))
             sinks.append(partial(_show, video, view, scale, frames.source.kind != "stack"))
@@ -56,7 +56,7 @@ def run(source: Path, settings: Settings, targets: Targets, threads: int | None)
         track(frames, settings.tracker(threads), *sinks, count)
 
 
-def _show(video: VideoWriter, view: ViewName, scale: float, timed: bool, motion: Motion) -> None:
+def _show(video: VideoWriter, view: ViewName, scale: float, timed: bool, motion: ClipFlow) -> None:
     """A time lapse is not `timed`: at its own pace, it might take a day to watch."""
     picture = outputs.draw(motion.flow, motion.first.pixels, view, scale)
     video.append(picture, motion.interval if timed else None)

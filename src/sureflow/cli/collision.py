@@ -15,8 +15,8 @@ from sureflow.cli.messages import announcing_compilation, say
 from sureflow.cli.options import Preset, Threads, positive
 
 if TYPE_CHECKING:
-    from sureflow.clips import Motion
     from sureflow.flow import Bools
+    from sureflow.video.clip import ClipFlow
 
 EXAMPLES = [
     "collision clip.mp4 --region 500,200,160,120 > approach.jsonl",
@@ -59,9 +59,9 @@ def command(
 
     All lengths, given and printed, are in px of the frames after any --resize.
     """
-    from sureflow.clips import track
+    from sureflow.video.clip import track
 
-    def report(motion: Motion) -> None:
+    def report(motion: ClipFlow) -> None:
         first, second, flow = motion
         approach = sf.time_to_collision(
             flow,

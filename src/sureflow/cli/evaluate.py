@@ -15,7 +15,7 @@ import sureflow as sf
 from sureflow.cli import outputs
 from sureflow.cli.messages import announcing_compilation, say
 from sureflow.cli.options import Method, PresetOrDefault, Threads
-from sureflow.presets import MethodName, PresetName
+from sureflow.options import MethodName, PresetName
 
 EXAMPLES = ["eval out.flo truth.flo --picture error.png", "eval pairs/ --preset fast"]
 

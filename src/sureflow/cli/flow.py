@@ -11,7 +11,7 @@ import sureflow as sf
 from sureflow.cli import outputs, run_options
 from sureflow.cli.messages import announcing_compilation
 from sureflow.cli.options import FLOW_FORMATS, Mask, PresetOrDefault, Scale, Threads, View
-from sureflow.presets import MethodName, TrackerMethodName
+from sureflow.options import MethodName, TrackerMethodName
 
 PAIR_METHODS, RUN_METHODS = get_args(MethodName), get_args(TrackerMethodName)
 
@@ -82,7 +82,7 @@ def command(
     used = sf.io.read_mask(mask) if mask else None
     if not second:
         from sureflow.cli import clip
-        from sureflow.clips import Settings
+        from sureflow.video.clip import Settings
 
         format = format or (sf.io.store_format(output) if output else "zarr")
         settings = Settings(preset, method, used, selection, sf.io.Storage(format, sigma, exact))

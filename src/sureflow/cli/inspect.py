@@ -32,7 +32,7 @@ def command(
     sf.io.check_outputs([picture], [first, second])
     frames = sf.io.read_image_pair(first, second)
 
-    from sureflow.experiments import inspect_pixel, new_figure
+    from sureflow.papers.experiments import inspect_pixel, new_figure
 
     figure = new_figure()
     with announcing_compilation():

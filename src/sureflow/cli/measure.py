@@ -15,7 +15,7 @@ from sureflow.cli.messages import announcing_compilation, say
 from sureflow.cli.options import Preset, Threads, positive
 
 if TYPE_CHECKING:
-    from sureflow.clips import Motion
+    from sureflow.video.clip import ClipFlow
 
 EXAMPLES = [
     "measure stack.tif --regions labels.tif -o table.csv",
@@ -32,7 +32,7 @@ class _Timing(NamedTuple):
     def time(self, frame: sf.io.Frame) -> float | None:
         return frame.number * self.given if self.given else frame.time
 
-    def between(self, motion: Motion) -> float | None:
+    def between(self, motion: ClipFlow) -> float | None:
         """In seconds, or else in frames of the source. None if the stated times do not advance."""
         if self.stated and not self.given:
             return motion.interval
@@ -68,8 +68,8 @@ def command(
 ) -> None:
     """Measure each region's mean velocity in each frame, with 90% intervals."""
     from sureflow.cli.progress import progress
-    from sureflow.clips import track
     from sureflow.io.labels import read_labels
+    from sureflow.video.clip import track
 
     if unit and not pixel_size:
         raise typer.BadParameter("it is the unit of --pixel-size", param_hint="--unit")
@@ -83,7 +83,7 @@ def command(
     per = "s" if timing.given or timing.stated else "frame"
     speeds = [f"{field.name} ({size.unit}/{per})" for field in fields(sf.Velocity)]
 
-    def measure(motion: Motion) -> None:
+    def measure(motion: ClipFlow) -> None:
         first, second, flow = motion
         if regions and labels is not None:
             sf.io.check_same_size(regions, labels.shape, source, flow.shape)

@@ -21,7 +21,7 @@ def examples(commands: Iterable[str]) -> str:
 
 def announcing_compilation() -> AbstractContextManager[None]:
     """Explain the wait, if kernels are compiled within the block. This loads Numba."""
-    from sureflow.jit import on_compile
+    from sureflow._runtime.jit import on_compile
 
     return on_compile(
         lambda: warn("compiling for this processor; each part does so once per install")

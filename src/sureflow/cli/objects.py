@@ -45,10 +45,10 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an older .mp4.")] = False,
 ) -> None:
     """Find and follow moving objects, before a fixed, shaking or moving camera."""
-    from sureflow import pipeline
     from sureflow.cli.progress import progress
     from sureflow.io.mp4 import VideoWriter
     from sureflow.io.sources.reader import resized_mask
+    from sureflow.video import pipeline
 
     if not (output or picture):
         raise typer.BadParameter("give either or both", param_hint="-o, --picture")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias, get_args
 
 import typer
 
-from sureflow.presets import MethodName, PresetName
+from sureflow.options import MethodName, PresetName
 
 ViewName: TypeAlias = Literal["colour", "plain", "arrows", "ellipses", "sheet"]
 

@@ -20,8 +20,8 @@ def command(
     ] = None,
 ) -> None:
     """Draw the papers' figures, and print each claim beside its measurement."""
-    from sureflow.experiments import EXPERIMENTS, new_figure, real_pair
     from sureflow.io.files import writing
+    from sureflow.papers.experiments import EXPERIMENTS, new_figure, real_pair
 
     experiments = dict(EXPERIMENTS)
     if pair:

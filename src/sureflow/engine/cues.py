@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from sureflow.engine.grid import ENERGY, GREY, RESIDUAL, SHAPE, load_vector
+from sureflow._runtime.jit import inline
+from sureflow._runtime.simd import Lanes, load, maximum
+from sureflow._runtime.simd.rough import rough_log2
+from sureflow.engine.layout import ENERGY, GREY, RESIDUAL, SHAPE, load_vector
 from sureflow.flow import Floats
-from sureflow.jit import inline
-from sureflow.simd import Lanes, load, maximum
-from sureflow.simd.rough import rough_log2
 
 
 @inline

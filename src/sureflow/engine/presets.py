@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from sureflow.engine.grid import FLOW, INHERITED, MATCH
-from sureflow.engine.search import Particle
+from sureflow.engine.layout import FLOW, INHERITED, MATCH
+from sureflow.engine.match.search import Particle
 from sureflow.errors import InputError
-from sureflow.presets import PresetName
+from sureflow.options import PresetName
 
 Sweep: TypeAlias = tuple[Particle, ...]
 

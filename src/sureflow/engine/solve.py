@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import threading
 
-from sureflow.engine.fields.supply import finish
+from sureflow._runtime.memory import recycled
+from sureflow.engine.plan import Workspace
 from sureflow.engine.presets import Preset
+from sureflow.engine.uncertainty.supply import finish
 from sureflow.engine.weights import fitted_weights
-from sureflow.engine.workspace import Workspace
 from sureflow.flow import Flow
 from sureflow.frames import FramePair
-from sureflow.recycling import recycled
 
 # Fresh memory costs about as much as the flow itself, so each thread keeps its last workspaces.
 _KEPT = 3

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sureflow.engine.network import Network, new_network
+from sureflow.engine.networks import Network, new_network
 
 PATH = Path(__file__).with_name("weights.json")
 

@@ -7,6 +7,19 @@ from itertools import pairwise
 
 import numpy as np
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import (
+    Lanes,
+    full,
+    interleave,
+    join,
+    load,
+    maximum,
+    minimum,
+    store,
+    store_clipped,
+)
+from sureflow._runtime.threads import Crew, Step, band_rows, bands_of, member, run
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.planes import (
     BAND,
@@ -20,19 +33,6 @@ from sureflow.imaging.planes import (
     put,
     seal,
 )
-from sureflow.jit import inline, kernel
-from sureflow.simd import (
-    Lanes,
-    full,
-    interleave,
-    join,
-    load,
-    maximum,
-    minimum,
-    store,
-    store_clipped,
-)
-from sureflow.threads import Crew, Step, band_rows, bands_of, member, run
 
 _REACH = 2.5  # deviations from a Gaussian's centre to its last tap
 _COARSER = 0.25  # how much each halving of the size counts in `filled_from_nearby`

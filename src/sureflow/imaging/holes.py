@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from sureflow._runtime.jit import kernel
+from sureflow._runtime.threads import Crew, Step, band_rows, bands_of
 from sureflow.flow import Bools
 from sureflow.imaging.level import BORDER, Level, extend_row, new_level
-from sureflow.jit import kernel
-from sureflow.threads import Crew, Step, band_rows, bands_of
 
 _BAND = 32  # rows
 

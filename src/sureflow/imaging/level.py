@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from sureflow.jit import inline
-from sureflow.recycling import recycled
-from sureflow.simd import full, load, store
+from sureflow._runtime.jit import inline
+from sureflow._runtime.memory import aligned
+from sureflow._runtime.simd import full, load, store
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -34,18 +33,6 @@ def new_level(height: int, width: int) -> Level:
     """A level whose pixels are not yet set."""
     shape = 2, height + 2 * BORDER, -(-width // 32) * 32 + 2 * BORDER
     return Level(aligned(shape, np.uint8), height, width)
-
-
-def aligned(
-    shape: tuple[int, ...], dtype: DTypeLike = np.float32, brief: bool = False
-) -> NDArray[Any]:
-    """As `np.empty`, starting on a cache line, so that whole vectors never straddle two.
-
-    A `brief` array is one that is made anew for each frame.
-    """
-    allocate = recycled if brief else np.empty
-    memory = allocate((math.prod(shape) * np.dtype(dtype).itemsize + 64,), np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % 64)
 
 
 @inline

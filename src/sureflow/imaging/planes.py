@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
+from sureflow._runtime.jit import inline
+from sureflow._runtime.memory import aligned
+from sureflow._runtime.simd import Lanes, load, store
 from sureflow.flow import Floats
-from sureflow.imaging.level import aligned
-from sureflow.jit import inline
-from sureflow.simd import Lanes, load, store
 
 WIDE = 16  # pixels in one vector, and in each margin
 BAND = 16  # rows

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import Lanes, cast, load, store, view
+from sureflow._runtime.threads import Crew, Step, band_rows, bands_of
 from sureflow.flow import Bools
 from sureflow.frames import FramePair
 from sureflow.imaging.holes import fill_holes
 from sureflow.imaging.level import BORDER, Bytes, Level, extend_row, new_level
 from sureflow.imaging.quantise import quantise
 from sureflow.imaging.tone import Tone, choose_tones
-from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, load, store, view
-from sureflow.threads import Crew, Step, band_rows, bands_of
 
 _BAND = 16  # rows
 

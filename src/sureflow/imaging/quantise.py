@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import Lanes, cast, clamp, load_clipped, store, to_float, where
+from sureflow._runtime.simd.rough import rough_log2
+from sureflow._runtime.threads import Crew, band_rows, bands_of
 from sureflow.imaging.level import BORDER, Level, extend_row
 from sureflow.imaging.tone import LUMA, Tone
-from sureflow.jit import inline, kernel
-from sureflow.simd import Lanes, cast, clamp, load_clipped, store, to_float, where
-from sureflow.simd.rough import rough_log2
-from sureflow.threads import Crew, band_rows, bands_of
 
 _BAND = 32  # rows
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sureflow._runtime.jit import kernel
+from sureflow._runtime.simd import load, maximum, minimum
 from sureflow.frames import FramePair
-from sureflow.jit import kernel
-from sureflow.simd import load, maximum, minimum
 
 LUMA = (0.299, 0.587, 0.114)  # ITU-R BT.601
 

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sureflow.errors import InputError
-from sureflow.flow import Floats, FlowLike, as_flow
-from sureflow.frames import as_image
-from sureflow.jit import inline, kernel
-from sureflow.simd import (
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import (
     LANES,
     Lanes,
     cast,
@@ -26,7 +23,10 @@ from sureflow.simd import (
     to_float,
     where,
 )
-from sureflow.threads import Crew, Step, band_rows, bands_of, run, thread_count
+from sureflow._runtime.threads import Crew, Step, band_rows, bands_of, run, thread_count
+from sureflow.errors import InputError
+from sureflow.flow import Floats, FlowLike, as_flow
+from sureflow.frames import as_image
 
 _BAND = 16  # rows
 

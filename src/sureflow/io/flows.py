@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from sureflow._runtime.extras import require
 from sureflow.errors import FileError
-from sureflow.extras import require
 from sureflow.flow import FIELDS, Flow, FlowLike, as_flow
 from sureflow.io import flo, flo5, kitti, npz, pfm
 from sureflow.io.files import PathLike, by_suffix, reading, writing

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sureflow.errors import InputError
+from sureflow.frames import checked_shape
 from sureflow.synthetic.action import action
 from sureflow.synthetic.driving import driving
 from sureflow.synthetic.layers import Layer, LayeredScene
@@ -14,7 +15,7 @@ from sureflow.synthetic.outlines import Blob, Rectangle
 from sureflow.synthetic.particles import ParticleScene
 from sureflow.synthetic.patterns import dead_leaves, dots, fractal, grid
 from sureflow.synthetic.props import Props, centre
-from sureflow.synthetic.scene import Scene, Sensor, Shape, checked_shape
+from sureflow.synthetic.scene import Scene, Sensor, Shape
 from sureflow.synthetic.tabletop import tabletop
 from sureflow.synthetic.texture import Texture
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow
+from sureflow.frames import checked_shape
 from sureflow.synthetic.motion import Points
 
 Shape: TypeAlias = tuple[int, int]
@@ -104,13 +104,6 @@ class Scene(ABC):
     @abstractmethod
     def _objects(self, x: Floats, y: Floats, k: int) -> Labels:
         """The object seen at these points of frame `k`."""
-
-
-def checked_shape(shape: Shape) -> Shape:
-    """The shape as two plain integers."""
-    if np.shape(shape) != (2,) or not all(isinstance(n, Integral) and n > 0 for n in shape):
-        raise InputError(f"shape must be (height, width) in whole pixels, not {shape!r}")
-    return int(shape[0]), int(shape[1])
 
 
 def _checked_index(k: int) -> int:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.threads import Crew, band_rows, bands_of, run
 from sureflow.analysis.camera import dense_flow
 from sureflow.analysis.objects.cells import CELL, to_cells, widened
-from sureflow.analysis.objects.movers import Motion
+from sureflow.analysis.objects.movers import CellMotion
 from sureflow.analysis.potential import Carrier, lengths
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.warp import warp_step
-from sureflow.jit import inline, kernel
-from sureflow.threads import Crew, band_rows, bands_of, run
 
 _VARIANCE = 3  # the plate's channel after red, green and blue
 _FIXED = 0.25  # px: a camera that moves less leaves the plate as it is, and so sharp
@@ -55,7 +55,7 @@ class Background:
         self._carrier = Carrier(self._sightings.shape)
 
     def outline(
-        self, image: NDArray[Any], back: Floats, motion: Motion, sure: Bools
+        self, image: NDArray[Any], back: Floats, motion: CellMotion, sure: Bools
     ) -> tuple[Bools, Bools]:
         """The pixels near sure movers that move or look like them, and the cells that hold any."""
         self._follow_camera(motion)
@@ -82,7 +82,7 @@ class Background:
         self._sightings += free
         run([(_learn, image, rates, self._floor, self._plate)], self._threads)
 
-    def _follow_camera(self, motion: Motion) -> None:
+    def _follow_camera(self, motion: CellMotion) -> None:
         self._rate = _RATE
         if lengths(motion.camera).max() > _FIXED:
             self._rate = _MOVING_RATE

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow.analysis.objects.cells import CELL
-from sureflow.analysis.objects.movers import Motion
+from sureflow.analysis.objects.movers import CellMotion
 from sureflow.analysis.samples import Doubles
 
 Cells: TypeAlias = NDArray[np.intp]  # (2, N): columns and rows
@@ -35,7 +35,7 @@ class _Track:
     id: int = 0
     """0 until it has been seen in two frames running."""
 
-    def advance(self, motion: Motion) -> None:
+    def advance(self, motion: CellMotion) -> None:
         last = np.array(motion.speed.shape[::-1]) - 1
         x, y = np.clip((self.low + self.high) / 2, 0, last).astype(int)
         step = (self.velocity + motion.camera[:, y, x]) / CELL
@@ -65,7 +65,7 @@ class Identities:
         """End every track. No id is ever used again."""
         self._tracks = []
 
-    def update(self, groups: NDArray[np.int32], motion: Motion) -> dict[int, Cells]:
+    def update(self, groups: NDArray[np.int32], motion: CellMotion) -> dict[int, Cells]:
         """The cells of each object, by id. `groups` numbers the connected sets of cells."""
         claims = defaultdict(list)
         sizes = np.bincount(groups.ravel())

@@ -30,7 +30,7 @@ _PROVEN = 2 * _RESTLESS  # px, after which a mover may turn or reverse...
 _GRACE = 25  # ...for this many frames
 
 
-class Motion(NamedTuple):
+class CellMotion(NamedTuple):
     """How each cell came to be where it is. Vectors are (2, rows, columns), in px."""
 
     matrix: Doubles
@@ -44,7 +44,7 @@ class Motion(NamedTuple):
     valid: Bools
 
 
-def cell_motion(back: Flow, taken: Bools) -> Motion | None:
+def cell_motion(back: Flow, taken: Bools) -> CellMotion | None:
     """Split the flow back to the last frame; None if unknown. `taken` is where objects were."""
     free = ~taken if np.count_nonzero(taken) < (1 - _LEAST_BACKGROUND) * taken.size else None
     if back.cut or (fit := robust_fit(sample(back, _CAMERA_SAMPLES, free), "homography")) is None:
@@ -54,7 +54,7 @@ def cell_motion(back: Flow, taken: Bools) -> Motion | None:
     own = np.ascontiguousarray(-camera - np.moveaxis(to_cells(back.vectors), -1, 0)) * valid
     assert back.covariance is not None
     sigma = sigma_of(to_cells(back.covariance))
-    return Motion(matrix, camera, own, lengths(own), sigma, fit.scatter, valid)
+    return CellMotion(matrix, camera, own, lengths(own), sigma, fit.scatter, valid)
 
 
 class Movers:
@@ -67,7 +67,7 @@ class Movers:
         self._covered = np.zeros(shape, bool)
         self._pan = np.zeros((2, *shape), np.float32)  # the camera's motion, without its shaking
 
-    def update(self, motion: Motion) -> tuple[Bools, Bools]:
+    def update(self, motion: CellMotion) -> tuple[Bools, Bools]:
         """The cells that surely move, and those that may yet prove to."""
         sums, speed = self._potential, motion.speed
         sums.add((motion.camera + motion.own) / CELL, motion.own, motion.valid)

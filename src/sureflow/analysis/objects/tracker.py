@@ -9,22 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
+from sureflow._runtime.threads import thread_count
 from sureflow.analysis.camera import homography_flow
 from sureflow.analysis.fitting import Errors, Model
 from sureflow.analysis.lines import crossing, interior
 from sureflow.analysis.objects.background import Background
 from sureflow.analysis.objects.cells import CELL, to_cells, to_pixels
 from sureflow.analysis.objects.identities import Cells, Identities
-from sureflow.analysis.objects.movers import Motion, Movers, cell_motion
+from sureflow.analysis.objects.movers import CellMotion, Movers, cell_motion
 from sureflow.analysis.regions import Velocity, as_velocity
 from sureflow.analysis.samples import Window, sample
 from sureflow.engine.presets import find_preset
 from sureflow.engine.solve import solve
-from sureflow.errors import InputError
 from sureflow.flow import Bools, Flow
-from sureflow.frames import CheckedFrame, FramePair, as_frame, paired
-from sureflow.presets import PresetName
-from sureflow.threads import thread_count
+from sureflow.frames import FramePair, TimedFrame, as_mask, next_frame, paired
+from sureflow.options import PresetName
 
 _LEAST_SURE = 3  # cells of an object that must surely move
 _LINES = 200  # pixels that give its velocity...
@@ -87,27 +86,25 @@ class ObjectTracker:
     ) -> None:
         thread_count(threads, 0)
         self._preset, self._threads = find_preset(preset), threads
-        self._mask = None if mask is None else np.ma.copy(mask)
-        self._last: tuple[CheckedFrame, Bools] | None = None
-        self._time: float | None = None
+        self._mask = as_mask(mask)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the frames and ids so far, so that another clip can start."""
+        self._last: tuple[TimedFrame, Bools] | None = None
         self._memory: tuple[Movers, Background] | None = None
         self._identities = Identities()
 
     def update(self, frame: ArrayLike, time: float | None = None) -> Scene:
         """Take the next frame: grey, RGB or RGBA of any real type. The first has no objects."""
-        current = as_frame(frame, "frame", self._mask, copy=True)
-        labels = np.zeros(current.pixels.shape[:2], np.int32)
+        current = next_frame(self._last[0] if self._last else None, frame, time, self._mask)
+        labels = np.zeros(current.frame.pixels.shape[:2], np.int32)
         objects: tuple[MovingObject, ...] = ()
         if self._last:
             previous, taken = self._last
-            if (before := previous.pixels.shape) != current.pixels.shape:
-                raise InputError(
-                    f"the frames changed shape from {before} to {current.pixels.shape}"
-                )
-            objects = self._find(paired(current, previous), taken, labels)
-        elapsed = 0 if time is None or self._time is None else time - self._time
-        self._last, self._time = (current, labels > 0), time
-        return Scene(labels, objects, elapsed if elapsed > 0 else None)
+            objects = self._find(paired(current.frame, previous.frame), taken, labels)
+        self._last = current, labels > 0
+        return Scene(labels, objects, current.interval or None)
 
     def _find(
         self, pair: FramePair, taken: Bools, labels: NDArray[np.int32]
@@ -149,7 +146,7 @@ def _pixels(cells: Cells, mask: Bools) -> tuple[Window, Bools]:
 
 
 def _described(
-    id: int, pair: FramePair, back: Flow, motion: Motion, window: Window, shape: Bools
+    id: int, pair: FramePair, back: Flow, motion: CellMotion, window: Window, shape: Bools
 ) -> MovingObject:
     y, x = np.nonzero(shape)
     y, x = y + window[0].start, x + window[1].start

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
 from sureflow.errors import InputError
 from sureflow.frames import MAX_PIXELS
+from sureflow.options import whole_number
 
 # A frame's time, and a call that gives its pixels: a frame that is skipped costs little.
 Pending: TypeAlias = tuple[float | None, Callable[[], NDArray[Any]]]
@@ -64,18 +65,18 @@ class Selection:
     axes: str | None = None
 
     def __post_init__(self) -> None:
-        _check_whole("start", self.start, 0)
-        _check_whole("step", self.step, 1)
+        whole_number("start", self.start, 0)
+        whole_number("step", self.step, 1)
         if self.end is not None:
-            _check_whole("end", self.end, self.start + 1)
+            whole_number("end", self.end, self.start + 1)
         if self.channel is not None:
-            _check_whole("channel", self.channel, 0)
+            whole_number("channel", self.channel, 0)
         match self.resize:
             case None:
                 pass
             case (width, height):
-                _check_whole("the width to resize to", width, 1)
-                _check_whole("the height to resize to", height, 1)
+                whole_number("the width to resize to", width, 1)
+                whole_number("the height to resize to", height, 1)
             case factor if not (isinstance(factor, Real) and 0 < factor < math.inf):
                 raise InputError(f"resize must be a positive factor or a size, not {factor!r}")
 
@@ -93,8 +94,3 @@ class Selection:
         if width * height > MAX_PIXELS:
             raise InputError(f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels")
         return width, height
-
-
-def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")

@@ -17,11 +17,11 @@ import zarr
 from numcodecs import Blosc
 from numpy.typing import NDArray
 
+from sureflow._runtime.memory import recycled
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.files import check_size, filled, naming
 from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
-from sureflow.recycling import recycled
 
 STEPS_PER_PIXEL = 256
 ROUNDINGS = {"vectors": np.rint, "sigma": np.ceil}  # sigma never claims too much

@@ -1,7 +1,0 @@
-"""The flow of many videos, on Dask. Running a batch needs the `cluster` extra."""
-
-from sureflow.batch.jobs import Job, Outcome, find_jobs
-from sureflow.batch.runner import REPORT, run_batch
-from sureflow.clips import Settings
-
-__all__ = ["REPORT", "Job", "Outcome", "Settings", "find_jobs", "run_batch"]

@@ -1,0 +1,1 @@
+"""Find where each cell went, and gather the evidence on that match."""

@@ -1,0 +1,1 @@
+"""From the finest cells to nodes, and from nodes to pixels."""

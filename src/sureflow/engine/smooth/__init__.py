@@ -1,0 +1,1 @@
+"""Spread the matches over their surfaces, but not across motion boundaries."""

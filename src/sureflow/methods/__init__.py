@@ -1,5 +1,0 @@
-"""The algorithms of the two papers; docs/papers.md maps their equations to these files."""
-
-from sureflow.methods.coarse_to_fine import Method, solve
-
-__all__ = ["Method", "solve"]

@@ -1,0 +1,1 @@
+"""Schunck's and Zelek's own algorithms, and the experiments that test their claims."""

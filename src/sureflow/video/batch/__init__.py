@@ -1,0 +1,1 @@
+"""Many clips, on Dask. `sureflow.batch` has the public names."""

@@ -1,0 +1,115 @@
+"""One video of a batch: where its result goes, whether that is there, and how it is made."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from sureflow.errors import FileError, SureflowError
+from sureflow.io import Frames, create_flows
+from sureflow.io.files import PathLike, naming, natural_key
+from sureflow.io.stores.store import read_record
+from sureflow.video.clip import ClipFlow, Settings, track
+
+VIDEO_SUFFIXES = (
+    *(".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
+    *(".mts", ".mxf", ".ogv", ".ts", ".webm", ".wmv"),
+)
+
+
+class Outcome(NamedTuple):
+    """How a video ended. A partial result holds the flows up to the error."""
+
+    video: str
+    status: Literal["ok", "partial", "failed"]
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """The paths are absolute, since workers have working folders of their own."""
+
+    name: str
+    """The video's path within the folder of videos."""
+    source: Path
+    result: Path
+    settings: Settings
+
+    def is_done(self) -> bool:
+        """Whether the result is whole, and was made from the video as it is now."""
+        with naming(self.result, "read"):
+            record = read_record(self.result)
+        if record is None:
+            return False
+        check_settings(self.result, record, self.settings)
+        return record["complete"] and self.source.exists() and record["source"] == self._origin()
+
+    def run(self) -> Outcome:
+        """Make the result from the first frame on, so that an earlier attempt leaves no trace."""
+        writer = None
+        try:
+            frames = Frames(
+                self.source, self.settings.selection, grey=True, mask=self.settings.mask
+            )
+            about = {"source": self._origin(), "settings": self.settings.as_json()}
+            self.result.parent.mkdir(parents=True, exist_ok=True)
+            writer = create_flows(self.result, self.settings.storage, about=about, overwrite=True)
+            writer.discard_older()  # or it would pass for the flow of a video that has changed
+            with writer:
+                track(frames, self.settings.tracker(1), partial(ClipFlow.store, writer=writer))
+        except (SureflowError, OSError) as error:
+            return Outcome(
+                self.name, "partial" if writer and writer.count else "failed", str(error)
+            )
+        return Outcome(self.name, "ok")
+
+    def _origin(self) -> dict[str, Any]:
+        stat = self.source.stat()
+        return {"name": self.name, "bytes": stat.st_size, "modified": int(stat.st_mtime)}
+
+
+def find_jobs(
+    videos: PathLike, results: PathLike, settings: Settings, match: str | None = None
+) -> list[Job]:
+    """A job for each video in a folder and those below it, or each file whose name fits `match`.
+
+    The result of ``a/clip.mp4`` is ``a/clip.mp4.zarr``, or the folder ``a/clip.mp4.flows``.
+    """
+    root, results = Path(videos).absolute(), Path(results).absolute()
+    ending = ".zarr" if settings.storage.format == "zarr" else ".flows"
+    patterns = [match.lower()] if match else [f"*{suffix}" for suffix in VIDEO_SUFFIXES]
+    with naming(videos, "read"):
+        names = [
+            path.relative_to(root).as_posix()
+            for path in sorted(_files(root), key=natural_key)
+            if any(fnmatchcase(path.name.lower(), pattern) for pattern in patterns)
+        ]
+        if not names:
+            raise FileError(f"it holds no {match or 'videos'}")
+    return [Job(name, root / name, results / (name + ending), settings) for name in names]
+
+
+def check_settings(path: Path, record: Mapping[str, Any], settings: Settings) -> None:
+    """Refuse to add to work that was done with other settings."""
+    before = record.get("settings", {})
+    for name, value in settings.as_json().items():
+        if before.get(name) != value:
+            raise FileError(
+                f"{path} was made with {name} {before.get(name)}, not {value}; "
+                "use the same settings, or another folder"
+            )
+
+
+def _files(root: Path) -> Iterator[Path]:
+    """All files but hidden ones and results. A folder that cannot be listed is an error."""
+    with os.scandir(root) as entries:
+        for entry in [entry for entry in entries if not entry.name.startswith(".")]:
+            if not entry.is_dir():
+                yield Path(entry)
+            elif not entry.name.endswith((".zarr", ".flows")):
+                yield from _files(Path(entry))

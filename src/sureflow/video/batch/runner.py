@@ -1,0 +1,82 @@
+"""Run what is left of a batch, and keep its report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from sureflow._runtime.extras import require
+from sureflow.errors import FileError
+from sureflow.io.files import VERSION_KEY, PathLike, check_version, naming, write_json
+from sureflow.video.batch.jobs import Job, Outcome, check_settings
+
+REPORT = "sureflow-batch.json"
+VERSION = 1
+
+
+def run_batch(
+    jobs: Sequence[Job],
+    results: PathLike,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_outcome: Callable[[Outcome], object] = lambda outcome: None,
+) -> list[Outcome]:
+    """Run the jobs of `find_jobs` that are not done yet, and write a report in `results`.
+
+    Parameters
+    ----------
+    workers : int, optional
+        The size of the local cluster; one worker a core by default.
+    scheduler : str, optional
+        The address of a Dask cluster to use instead, whose workers see the same files.
+    on_outcome : callable, optional
+        Called as each video ends, and at the start for those that are done.
+
+    Raises
+    ------
+    FileError
+        Before any work, if the folder holds results that were made with other settings.
+    """
+    require("cluster")
+    from sureflow.video.batch.cluster import outcomes
+
+    report = Path(results) / REPORT
+    _check_report(report, jobs[0])
+    ended = {job.name: Outcome(job.name, "ok") for job in jobs if job.is_done()}
+    with naming(results, "write"):
+        report.parent.mkdir(parents=True, exist_ok=True)
+    _write_report(report, jobs, ended)
+    for outcome in ended.values():
+        on_outcome(outcome)
+    if left := [job for job in jobs if job.name not in ended]:
+        try:
+            with closing(outcomes(left, workers, scheduler)) as arriving:
+                for outcome in arriving:
+                    ended[outcome.video] = outcome
+                    on_outcome(outcome)
+        finally:
+            _write_report(report, jobs, ended)
+    return [ended[job.name] for job in jobs]
+
+
+def _check_report(report: Path, job: Job) -> None:
+    if not report.exists():
+        return
+    with naming(report, "read"):
+        record = json.loads(report.read_bytes())
+        if VERSION_KEY not in record:
+            raise FileError("sureflow did not write it")
+        check_version(record[VERSION_KEY], VERSION)
+    if any(video["status"] != "failed" for video in record["videos"].values()):
+        check_settings(report.parent, record, job.settings)
+
+
+def _write_report(report: Path, jobs: Sequence[Job], ended: Mapping[str, Outcome]) -> None:
+    videos: dict[str, object] = {job.name: {"status": "pending", "error": None} for job in jobs}
+    for name, status, error in ended.values():
+        videos[name] = {"status": status, "error": error}
+    settings = jobs[0].settings.as_json()
+    write_json(report, {VERSION_KEY: VERSION, "settings": settings, "videos": videos})
