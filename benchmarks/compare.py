@@ -24,7 +24,8 @@ from numpy.typing import NDArray
 
 import sureflow as sf
 from sureflow.io import Pair
-from sureflow.io.files import by_suffix, writing
+from sureflow.io.outputs import writing
+from sureflow.io.paths import by_suffix
 from sureflow.options import PresetName
 from sureflow.synthetic import random_scene
 

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 import sureflow as sf
 from sureflow import metrics
-from sureflow.io.files import writing
+from sureflow.io.outputs import writing
 from sureflow.options import PresetName
 
 RIVAL = "DIS medium, round trip"

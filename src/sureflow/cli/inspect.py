@@ -22,7 +22,8 @@ def command(
     radius: Annotated[int, typer.Option(metavar="PX", help="The longest displacement.")] = 3,
 ) -> None:
     """Draw one pixel's constraint lines and likelihood."""
-    from sureflow.io.files import by_suffix, writing
+    from sureflow.io.outputs import writing
+    from sureflow.io.paths import by_suffix
 
     try:
         x, y = map(int, at.split(","))

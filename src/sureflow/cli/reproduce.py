@@ -20,7 +20,7 @@ def command(
     ] = None,
 ) -> None:
     """Draw the papers' figures, and print each claim beside its measurement."""
-    from sureflow.io.files import writing
+    from sureflow.io.outputs import writing
     from sureflow.papers.experiments import EXPERIMENTS, new_figure, real_pair
 
     experiments = dict(EXPERIMENTS)

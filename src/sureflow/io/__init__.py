@@ -1,8 +1,9 @@
 """Flow files, images, folders of pairs, and runs of frames and flows. Nothing here loads Numba."""
 
-from sureflow.io.files import check_outputs, check_same_size
 from sureflow.io.flows import flow_format, read_flow, write_flow
+from sureflow.io.headers import check_same_size
 from sureflow.io.images import picture_format, read_image, read_image_pair, read_mask, write_picture
+from sureflow.io.outputs import check_outputs
 from sureflow.io.pairs import Pair, PairFiles, find_pairs
 from sureflow.io.sources.reader import Frames, read_frames
 from sureflow.io.sources.source import Frame, PixelSize, Selection

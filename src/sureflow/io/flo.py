@@ -7,7 +7,8 @@ import numpy as np
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Flow
-from sureflow.io.files import check_range, filled, read_raster
+from sureflow.io.headers import read_raster
+from sureflow.io.vectors import check_range, filled
 
 TAG = b"PIEH"
 SIZE = struct.Struct("<ii")

@@ -5,7 +5,8 @@ from typing import BinaryIO
 
 from sureflow.errors import FileError
 from sureflow.flow import Flow
-from sureflow.io.files import MAX_DEFLATE_RATIO, check_length, check_size, filled
+from sureflow.io.headers import MAX_DEFLATE_RATIO, check_length, check_size
+from sureflow.io.vectors import filled
 
 
 def read(file: BinaryIO) -> Flow:

@@ -8,7 +8,9 @@ from sureflow._runtime.extras import require
 from sureflow.errors import FileError
 from sureflow.flow import FIELDS, Flow, FlowLike, as_flow
 from sureflow.io import flo, flo5, kitti, npz, pfm
-from sureflow.io.files import PathLike, by_suffix, reading, writing
+from sureflow.io.failures import reading
+from sureflow.io.outputs import writing
+from sureflow.io.paths import PathLike, by_suffix
 
 
 @dataclass(frozen=True)

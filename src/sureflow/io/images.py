@@ -11,7 +11,10 @@ from PIL import ExifTags, Image
 from sureflow.errors import FileError
 from sureflow.flow import Bools
 from sureflow.io import netpbm, png
-from sureflow.io.files import PathLike, by_suffix, check_same_size, check_size, reading, writing
+from sureflow.io.failures import reading
+from sureflow.io.headers import check_same_size, check_size
+from sureflow.io.outputs import writing
+from sureflow.io.paths import PathLike, by_suffix
 
 Decoded: TypeAlias = tuple[NDArray[Any], int]  # pixels as stored, and their EXIF orientation
 

@@ -7,7 +7,7 @@ import numpy as np
 from sureflow.errors import FileError
 from sureflow.flow import Flow
 from sureflow.io import png
-from sureflow.io.files import check_range, filled
+from sureflow.io.vectors import check_range, filled
 
 STEPS_PER_PIXEL = 64
 ZERO = 2**15

@@ -10,8 +10,9 @@ from PIL import Image, ImageOps
 from tifffile import TiffFile
 
 from sureflow.errors import FileError
-from sureflow.io.files import PathLike, reading
+from sureflow.io.failures import reading
 from sureflow.io.images import TIFF_SIGNATURES, read_image, upright
+from sureflow.io.paths import PathLike
 
 _JPEG = b"\xff\xd8"
 

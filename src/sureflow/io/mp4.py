@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from sureflow.errors import FileError, InputError
-from sureflow.io.files import PathLike, check_outputs, naming
+from sureflow.io.failures import naming
+from sureflow.io.outputs import check_outputs
+from sureflow.io.paths import PathLike
 from sureflow.io.recorder import Recorder
 from sureflow.io.sources.video import open_container
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow.errors import FileError
-from sureflow.io.files import check_size, read_raster
+from sureflow.io.headers import check_size, read_raster
 
 SIGNATURES = (b"P2", b"P3", b"P5", b"P6")
 COMMENT = rb"#[^\r\n]*+"

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sureflow.errors import FileError
 from sureflow.flow import FIELDS, Flow
-from sureflow.io.files import VERSION_KEY, check_length, check_size, check_version
+from sureflow.io.headers import VERSION_KEY, check_length, check_size, check_version
 
 VERSION = 1
 

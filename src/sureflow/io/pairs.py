@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from sureflow.errors import FileError
 from sureflow.flow import Flow
-from sureflow.io.files import PathLike, check_same_size
 from sureflow.io.flows import FLOW_FORMATS, read_flow
+from sureflow.io.headers import check_same_size
 from sureflow.io.images import IMAGE_SUFFIXES, read_image_pair, read_mask
+from sureflow.io.paths import PathLike
 
 SUFFIXES = {"frame": IMAGE_SUFFIXES, "occ": IMAGE_SUFFIXES, "flow": set(FLOW_FORMATS)}
 

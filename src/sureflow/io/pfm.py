@@ -7,7 +7,8 @@ import numpy as np
 
 from sureflow.errors import FileError
 from sureflow.flow import Flow
-from sureflow.io.files import filled, read_raster
+from sureflow.io.headers import read_raster
+from sureflow.io.vectors import filled
 
 HEADER = re.compile(rb"P([Ff])\s+(\d+)\s+(\d+)\s+(\S+)(?:[ \r]*\n|\s)")
 

@@ -7,7 +7,7 @@ import imagecodecs
 from numpy.typing import NDArray
 
 from sureflow.errors import FileError
-from sureflow.io.files import MAX_DEFLATE_RATIO, check_length, check_size
+from sureflow.io.headers import MAX_DEFLATE_RATIO, check_length, check_size
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER = struct.Struct(">16xIIB")  # width, height, bits a sample

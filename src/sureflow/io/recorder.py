@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from sureflow.io.files import PathLike, partial_name, writing
+from sureflow.io.outputs import partial_name, writing
+from sureflow.io.paths import PathLike
 
 
 class Recorder:

@@ -7,7 +7,7 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 
-from sureflow.io.files import PathLike, by_suffix
+from sureflow.io.paths import PathLike, by_suffix
 from sureflow.io.recorder import Recorder
 
 Row = Sequence[float | None]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffFrame, TiffPage
 
 from sureflow.errors import FileError
-from sureflow.io.files import check_length, check_size
+from sureflow.io.headers import check_length, check_size
 
 
 def decode(file: BinaryIO) -> tuple[NDArray[Any], int]:

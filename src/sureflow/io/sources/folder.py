@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from sureflow.errors import FileError
-from sureflow.io.files import in_natural_order, naming
+from sureflow.io.failures import naming
 from sureflow.io.images import IMAGE_SUFFIXES, read_image
+from sureflow.io.paths import in_natural_order
 from sureflow.io.sources.source import Pending, Source
 
 

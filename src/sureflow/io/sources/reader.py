@@ -16,8 +16,10 @@ from PIL import Image
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Bools
-from sureflow.io.files import PathLike, check_same_size, reading
+from sureflow.io.failures import reading
+from sureflow.io.headers import check_same_size
 from sureflow.io.images import TIFF_SIGNATURES
+from sureflow.io.paths import PathLike
 from sureflow.io.sources.folder import open_folder, open_glob
 from sureflow.io.sources.live import newest
 from sureflow.io.sources.source import Frame, Selection, Source

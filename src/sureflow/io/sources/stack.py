@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from tifffile import TiffFile, TiffFrame, TiffPage
 
 from sureflow.errors import FileError
-from sureflow.io.files import check_length, naming
+from sureflow.io.failures import naming
+from sureflow.io.headers import check_length
 from sureflow.io.images import upright
 from sureflow.io.sources.calibration import calibration
 from sureflow.io.sources.source import Pending, Selection, Source

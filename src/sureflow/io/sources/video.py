@@ -18,7 +18,8 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from sureflow.errors import FileError
-from sureflow.io.files import check_size, naming
+from sureflow.io.failures import naming
+from sureflow.io.headers import check_size
 from sureflow.io.images import upright
 from sureflow.io.sources.source import Pending, Source
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from sureflow.errors import FileError
-from sureflow.io.files import PathLike, naming
+from sureflow.io.failures import naming
 from sureflow.io.flows import FLOW_FORMATS
+from sureflow.io.paths import PathLike
 from sureflow.io.stores.folder_store import FolderWriter, open_folder, open_foreign_folder
 from sureflow.io.stores.store import (
     FOLDER_RECORD,

@@ -10,8 +10,9 @@ import numpy as np
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Flow
-from sureflow.io.files import in_natural_order, naming
+from sureflow.io.failures import naming
 from sureflow.io.flows import FLOW_FORMATS, read_flow, write_flow
+from sureflow.io.paths import in_natural_order
 from sureflow.io.stores.store import FOLDER_RECORD, Flows, FlowWriter, Row
 
 TABLE = "frames.csv"

@@ -16,14 +16,9 @@ from numpy.typing import NDArray
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Flow, FlowLike, as_flow
-from sureflow.io.files import (
-    VERSION_KEY,
-    check_folder,
-    check_version,
-    naming,
-    partial_name,
-    write_json,
-)
+from sureflow.io.failures import naming
+from sureflow.io.headers import VERSION_KEY, check_version
+from sureflow.io.outputs import check_folder, partial_name, write_json
 
 StoreName: TypeAlias = Literal["zarr", "flo", "kitti"]
 

@@ -20,8 +20,10 @@ from numpy.typing import NDArray
 from sureflow._runtime.memory import recycled
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
-from sureflow.io.files import check_size, filled, naming
+from sureflow.io.failures import naming
+from sureflow.io.headers import check_size
 from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
+from sureflow.io.vectors import filled
 
 STEPS_PER_PIXEL = 256
 ROUNDINGS = {"vectors": np.rint, "sigma": np.ceil}  # sigma never claims too much

@@ -12,7 +12,8 @@ from typing import Any, Literal, NamedTuple
 
 from sureflow.errors import FileError, SureflowError
 from sureflow.io import Frames, create_flows
-from sureflow.io.files import PathLike, naming, natural_key
+from sureflow.io.failures import naming
+from sureflow.io.paths import PathLike, natural_key
 from sureflow.io.stores.store import read_record
 from sureflow.video.clip import ClipFlow, Settings, track
 

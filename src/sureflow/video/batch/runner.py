@@ -9,7 +9,10 @@ from pathlib import Path
 
 from sureflow._runtime.extras import require
 from sureflow.errors import FileError
-from sureflow.io.files import VERSION_KEY, PathLike, check_version, naming, write_json
+from sureflow.io.failures import naming
+from sureflow.io.headers import VERSION_KEY, check_version
+from sureflow.io.outputs import write_json
+from sureflow.io.paths import PathLike
 from sureflow.video.batch.jobs import Job, Outcome, check_settings
 
 REPORT = "sureflow-batch.json"

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import sureflow as sf
-from sureflow.io.files import check_outputs, writing
+from sureflow.io.outputs import check_outputs, writing
 
 
 @pytest.fixture
