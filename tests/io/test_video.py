@@ -261,3 +261,20 @@ def test_an_animated_webp_keeps_its_frames_and_times(tmp_path, clip):
     first.save(path, save_all=True, append_images=rest, lossless=True, duration=[40, 80, 40])
     assert distance(pixels(path, grey=True), clip[:3]) < 0.5
     assert times(path) == pytest.approx([0, 0.04, 0.12])
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers", "follows"),
+    [
+        ({"start": 2, "step": 3}, [2, 5, 8], [False, True, True]),
+        ({"pairs": True, "end": 4}, [0, 1, 2, 3], [False, True] * 2),
+        ({"pairs": True, "start": 1, "step": 3}, [1, 2, 7, 8], [False, True] * 2),
+    ],
+)
+def test_a_frame_says_whether_a_flow_ends_at_it(tmp_path, write_video, options, numbers, follows):
+    write_video(tmp_path / "a.mp4", [np.full((32, 32), 20 * k, np.uint8) for k in range(10)])
+    frames = sf.read_frames(tmp_path / "a.mp4", **options)
+    assert (frames.expected, frames.expected_flows) == (len(numbers), sum(follows))
+    assert [(frame.number, frame.follows) for frame in frames] == [
+        *zip(numbers, follows, strict=True)
+    ]

@@ -87,9 +87,9 @@ def track(frames: Frames, tracker: Tracker, *sinks: Callable[[ClipFlow], object]
 def clip_scale(frames: Frames, settings: Settings, threads: int | None) -> float:
     """One colour scale for a clip, from pairs of frames throughout it, scene cuts aside."""
     selection, scales = settings.selection, []
-    numbers = selection.numbers(frames.source.count or selection.start + 1000)[:-1]
+    numbers = selection.firsts(frames.source.count or selection.start + 1000)
     firsts = numbers[:: len(numbers) // SCALE_PAIRS + 1]
-    seconds = {number + selection.step for number in firsts}
+    seconds = {number + selection.span for number in firsts}
     tracker = None
     with suppress(FileError):  # the main pass reports it, with the flows before it kept
         for frame in frames.again({*firsts, *seconds}):

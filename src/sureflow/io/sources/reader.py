@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-import sys
-from collections.abc import Container, Generator, Iterator
+from collections.abc import Callable, Container, Generator, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -34,6 +33,7 @@ def read_frames(
     resize: float | tuple[int, int] | None = None,
     channel: int | None = None,
     axes: str | None = None,
+    pairs: bool = False,
     grey: bool = False,
 ) -> Frames:
     """Read a video, an animation, a TIFF stack, a folder or glob of images, or a camera.
@@ -50,13 +50,15 @@ def read_frames(
         Which channel of a TIFF stack to take, from 0.
     axes : str, optional
         What a TIFF stack's axes are, such as ``"TCYX"``, if the file is silent or wrong.
+    pairs : bool
+        Take the frames as double exposures: (0, 1), (2, 3) and so on. `step` then counts pairs.
     grey : bool
         Decode a video or camera straight to grey, which is quicker.
 
     Returns
     -------
     Frames
-        An iterator of `Frame`, each with `pixels`, `time` and `number`.
+        An iterator of `Frame`, each with `pixels`, `time`, `number` and `follows`.
 
     Raises
     ------
@@ -64,7 +66,7 @@ def read_frames(
         At once if the source cannot be read. If it is cut off or damaged, the iterator raises
         after the last good frame.
     """
-    return Frames(source, Selection(start, end, step, resize, channel, axes), grey)
+    return Frames(source, Selection(start, end, step, resize, channel, axes, pairs), grey)
 
 
 class Frames(Iterator[Frame]):
@@ -79,8 +81,10 @@ class Frames(Iterator[Frame]):
         """`mask` is only checked for its size, which after resizing could no longer be told."""
         self.source, self.selection = _open(str(source), selection, grey), selection
         self._mask = mask
-        frames = self.again(selection.numbers(sys.maxsize))
-        self._frames = newest(frames) if self.live else frames
+        if self.live and selection.pairs:
+            raise InputError("a live source drops frames, so it cannot be read in pairs")
+        frames = _chosen(self.source, selection, selection.takes, mask)
+        self._frames = _first_follows_nothing(newest(frames)) if self.live else frames
 
     @property
     def live(self) -> bool:
@@ -91,11 +95,17 @@ class Frames(Iterator[Frame]):
     def expected(self) -> int | None:
         """How many frames there should be, by the source's header."""
         count = self.source.count
-        return None if count is None else len(self.selection.numbers(count))
+        return None if count is None else sum(1 for _ in self.selection.numbers(count))
+
+    @property
+    def expected_flows(self) -> int | None:
+        """How many flows there should be between them."""
+        count = self.source.count
+        return None if count is None else len(self.selection.firsts(count))
 
     def again(self, numbers: Container[int]) -> Generator[Frame, None, None]:
         """Read the frames with these numbers, in a pass of their own."""
-        return _chosen(self.source, self.selection, numbers, self._mask)
+        return _chosen(self.source, self.selection, numbers.__contains__, self._mask)
 
     def close(self) -> None:
         self._frames.close()
@@ -135,13 +145,13 @@ def _is_tiff(path: Path) -> bool:
 
 
 def _chosen(
-    source: Source, selection: Selection, numbers: Container[int], mask: Bools | None
+    source: Source, selection: Selection, wanted: Callable[[int], bool], mask: Bools | None
 ) -> Generator[Frame, None, None]:
     passed, shape = 0, None
     try:
         with closing(source.read()) as pending:
             for number, (time, load) in enumerate(islice(pending, selection.end)):
-                if number in numbers:
+                if wanted(number):
                     pixels = load()
                     if mask is not None and shape is None:
                         check_same_size("the mask", mask.shape, source.name, pixels.shape)
@@ -149,7 +159,8 @@ def _chosen(
                     check_same_size(
                         f"frame {number} of {source.name}", pixels.shape, "the first", shape
                     )
-                    yield Frame(_resized(_coloured_like(pixels, shape), selection), time, number)
+                    pixels = _resized(_coloured_like(pixels, shape), selection)
+                    yield Frame(pixels, time, number, selection.follows(number))
                 passed = number + 1
     except FileError as error:
         if not passed:
@@ -157,6 +168,13 @@ def _chosen(
         stated = 0 if source.estimated else source.count or 0
         of_all = f" of {stated}" if stated > passed else ""
         raise FileError(f"{error}; read {passed}{of_all} frames") from error
+
+
+def _first_follows_nothing(frames: Generator[Frame, None, None]) -> Generator[Frame, None, None]:
+    """A live source may drop the frame that came first."""
+    with closing(frames):
+        for count, frame in enumerate(frames):
+            yield frame._replace(follows=count > 0)
 
 
 def _coloured_like(pixels: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -27,6 +27,8 @@ class Frame(NamedTuple):
     """Seconds since the source's first frame; None if the source does not say."""
     number: int
     """Its place in the source, from 0."""
+    follows: bool = True
+    """Whether there is a flow from the frame before: not for the first, nor the first of a pair."""
 
 
 class PixelSize(NamedTuple):
@@ -63,6 +65,7 @@ class Selection:
     resize: float | tuple[int, int] | None = None
     channel: int | None = None
     axes: str | None = None
+    pairs: bool = False
 
     def __post_init__(self) -> None:
         whole_number("start", self.start, 0)
@@ -80,9 +83,29 @@ class Selection:
             case factor if not (isinstance(factor, Real) and 0 < factor < math.inf):
                 raise InputError(f"resize must be a positive factor or a size, not {factor!r}")
 
-    def numbers(self, count: int) -> range:
-        """The numbers of the frames that are taken from a source of `count`."""
-        return range(count)[self.start : self.end : self.step]
+    @property
+    def span(self) -> int:
+        """From the number of a flow's first frame to that of its second."""
+        return 1 if self.pairs else self.step
+
+    def firsts(self, count: int) -> range:
+        """The number of each flow's first frame, in a source of `count` frames."""
+        numbers = range(count)[self.start : self.end]
+        return numbers[: -self.span : 2 * self.step if self.pairs else self.step]
+
+    def numbers(self, count: int) -> Iterator[int]:
+        """The numbers of the frames that are taken from a source of `count`, in order."""
+        if self.pairs:
+            return (first + twin for first in self.firsts(count) for twin in (0, 1))
+        return iter(range(count)[self.start : self.end : self.step])
+
+    def takes(self, number: int) -> bool:
+        place = number - self.start
+        return place >= 0 and (place // 2 if self.pairs else place) % self.step == 0
+
+    def follows(self, number: int) -> bool:
+        """Whether a flow ends at this frame."""
+        return (number - self.start) % 2 == 1 if self.pairs else number > self.start
 
     def size(self, width: int, height: int) -> tuple[int, int]:
         """The width and height that a frame is resized to."""
