@@ -119,7 +119,7 @@ def watch_judging(example: Example, track: Track) -> Iterator[tuple[object, Samp
     vectors = np.empty_like(example.truth)
     evidence, keeping = keep_evidence(track)
     run(track.steps(as_pair(example.first, example.second), vectors) + keeping, 1)
-    fields, size = Fields(track, evidence, None), track.node_size
+    fields, size = Fields(track, evidence, as_pair(example.first, example.second)), track.node_size
     arguments = fields.level, fields.evidence, *fields.signs()
     cues = _cues(_judge_rows, track.nodes, JUDGE_CUES + 2 * SHAPES, *arguments)
     places = np.indices(cues.shape[:2])

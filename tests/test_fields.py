@@ -165,3 +165,20 @@ def test_what_gets_covered_moves_with_its_own_surface(covering):
 def test_what_leaves_the_frame_is_occluded(preset, velocity):
     scene = moving_texture(SHAPE, velocity)
     assert metrics.f_measure(flow_of(scene, preset).occluded, scene.truth(0).occluded) > 0.9
+
+
+def test_a_few_pixels_have_the_covariance_of_the_whole_field(preset):
+    mask, frames = np.indices(SHAPE)[1] > 30, [TEXTURE.frame(0), TEXTURE.frame(1)]
+    x, y = np.random.default_rng(0).integers(0, SHAPE[::-1], (200, 2)).T
+    flow = sf.estimate(*frames, preset, mask)
+    found = flow.covariance_at(np.column_stack([x, y]))
+    np.testing.assert_allclose(found, flow.covariance[y, x], rtol=1e-3, atol=1e-5)
+
+
+def test_measurements_are_dropped_where_the_vectors_were_edited(preset):
+    flow, points = flow_of(TEXTURE, preset), np.mgrid[4:256:16, 4:192:16].reshape(2, -1).T
+    assert len(flow.measured_near(points).points) == len(points)
+    flow.vectors[:, :64] = 0
+    assert flow.measured_near(points).points[:, 0].min() > 64
+    flow.vectors *= 2
+    assert flow.measured_near(points) is None

@@ -1,6 +1,8 @@
 """`sf.Tracker` with the engine: it gains from the past, and the past never misleads it."""
 
 import gc
+import itertools
+import sys
 import tracemalloc
 
 import numpy as np
@@ -120,6 +122,7 @@ def test_a_cut_is_flagged_and_the_tracker_starts_afresh(steady, preset):
     flows = tracked(steady[:3] + after, preset)
     assert [flow.cut for flow in flows] == [False, False, True, False, False]
     assert flows[2].sigma.min() > 5
+    assert not flows[2].valid.any()
     assert metrics.endpoint_error(flows[3], sf.estimate(*after[:2], preset)).mean() < 0.03
 
 
@@ -136,6 +139,7 @@ def test_timestamps_bridge_dropped_frames(preset):
 def test_a_repeated_frame_gives_zero_and_misleads_nothing(steady, times):
     flows = tracked([steady[k] for k in (0, 1, 2, 2, 3)], times=times)
     assert not flows[2].vectors.any()
+    assert [flow.repeated for flow in flows] == [False, False, True, False]
     truth = uniform(2.3, -1.4)
     alone = metrics.endpoint_error(sf.estimate(*steady[2:4]), truth).mean()
     assert metrics.endpoint_error(flows[3], truth).mean() < alone + 0.03
@@ -148,7 +152,7 @@ def test_the_past_is_dropped_when_time_stalls_or_leaps(steady, time):
 
 
 def test_drifting_and_jumping_exposure_do_no_harm(steady):
-    gains = [1, 1.03, 1.06, 1.1, 0.3, 0.31, 40, 40]
+    gains = [1, 1.03, 1.06, 1.1, 0.3, 0.31, 40.0, 40.0]
     frames = [frame * gain for frame, gain in zip(steady, gains, strict=True)]
     ours, alone = errors(frames, [uniform(2.3, -1.4)] * 7)
     assert (ours < alone + 0.03).all()
@@ -217,15 +221,52 @@ def test_memory_is_flat_and_error_does_not_build_up(steady):
         for frame in there_and_back * rounds:
             flow = tracker.update(frame)
         gc.collect()
+        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()  # they hold stale names
         return tracemalloc.get_traced_memory()[0], flow.vectors.mean(axis=(0, 1))
 
-    follow(1)
     release()
     tracemalloc.start()
     try:
+        follow(1)
         sizes, motions = zip(*(follow(20) for _ in range(5)), strict=True)
     finally:
         tracemalloc.stop()
-    # A leak would show in every stretch of 280 frames; Python's own tables grow in a few.
-    assert np.diff(sizes).min() < 280 * 16
+    assert max(sizes) - sizes[0] < 4 * 280 * 16  # 16 bytes a frame, whenever they leak
     np.testing.assert_allclose(motions[-1], motions[0], atol=0.02)
+
+
+@pytest.mark.parametrize("left", [0, 1], ids=["nothing", "one pixel"])
+@pytest.mark.parametrize("method", [None, "condensation"])
+def test_a_lost_frame_is_no_repeat_and_spoils_no_later_flow(method, left):
+    frames = np.float32(frames_of(moving_texture(SHAPE, (1, 0)), 7))
+    frames[2:5, 0, 0] = 100
+    frames[3].flat[left:] = np.nan
+    flows = tracked(frames, method=method)
+    assert not any(flow.repeated for flow in flows)
+    for flow in flows[4:]:
+        assert np.median(flow.vectors[..., 0]) == pytest.approx(1, abs=0.15)
+
+
+def test_ctrl_c_on_any_line_of_an_update_leaves_the_frame_to_be_given_again(steady):
+    def interrupted_at(line):
+        def trace(frame, event, _):
+            if event == "line" and next(lines) == line:
+                raise KeyboardInterrupt
+            return trace if "sureflow" in frame.f_globals["__name__"] else None
+
+        tracker, lines, tracer = sf.Tracker("fast"), itertools.count(), sys.gettrace()
+        tracker.update(steady[0]), tracker.update(steady[1])
+        sys.settrace(trace)
+        try:
+            tracker.update(steady[2])
+        except KeyboardInterrupt:
+            return tracker
+        finally:
+            sys.settrace(tracer)
+
+    tracked(steady[:3], "fast")  # compiles
+    *trackers, _ = itertools.takewhile(bool, map(interrupted_at, itertools.count()))
+    assert len(trackers) > 100  # the last, left out, stopped at `return`: its update was whole
+    for tracker in trackers:
+        for frame in steady[2:4]:
+            assert metrics.endpoint_error(tracker.update(frame), uniform(2.3, -1.4)).mean() < 0.5

@@ -13,6 +13,7 @@ from sureflow._runtime.cached import cached
 from sureflow.errors import InputError
 
 Floats: TypeAlias = NDArray[np.float32]
+Doubles: TypeAlias = NDArray[np.float64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 # The arrays beside the vectors: each one's type, and its axes after (H, W).
@@ -29,9 +30,9 @@ FIELDS = (*_ARRAYS, "cut")
 class Measurements(NamedTuple):
     """Vectors at N points at least `step` px apart, each from its own patch of the frames."""
 
-    points: NDArray[np.float64]
-    vectors: NDArray[np.float64]
-    covariance: NDArray[np.float64]
+    points: Doubles
+    vectors: Doubles
+    covariance: Doubles
     """(N, 2, 2), up to a common factor."""
     step: int
 
@@ -90,7 +91,7 @@ class Flow:
 
     @cached
     def valid(self) -> Bools:
-        """bool (H, W): False where the input was masked or NaN, or a file says unknown."""
+        """bool (H, W): False at masked or NaN input, at a cut, or where a file says unknown."""
         valid: Bools | None = self._supply("valid")
         return np.ones(self.shape, bool) if valid is None else valid
 
@@ -126,13 +127,36 @@ class Flow:
         cut = self._supply("cut")
         return None if cut is None else bool(cut)
 
-    def measured_near(self, points: NDArray[np.float64]) -> Measurements | None:
+    @cached
+    def repeated(self) -> bool | None:
+        """Whether the two frames were identical, so that zero flow says nothing of the scene."""
+        repeated: bool | None = self._supply("repeated")
+        return repeated
+
+    def covariance_at(self, points: ArrayLike) -> Floats | None:
+        """The (N, 2, 2) covariance at (N, 2) pixels (x, y), without making the whole field.
+
+        A flow that has only its sigma gives round ellipses.
+        """
+        pixels = np.clip(np.rint(points), 0, np.subtract(self.shape[::-1], 1)).astype(np.intp)
+        x, y = pixels.reshape(-1, 2).T
+        if "covariance" not in vars(self) and (read := self._supply("covariance_reader")):
+            found: Floats = read(x, y)
+            return found
+        if self.covariance is not None:
+            return self.covariance[y, x]
+        if self.sigma is None:
+            return None
+        return (self.sigma[y, x, None, None] ** 2 / 2 * np.eye(2)).astype(np.float32)
+
+    def measured_near(self, points: Doubles) -> Measurements | None:
         """What was measured near some (x, y) of the frame, before smoothing.
 
-        Only a preset's own result has this; it is not saved or pickled.
+        Only a preset's own result has this, and only where its vectors have not been edited. It is
+        not saved or pickled.
         """
-        measurer = self._supply("measurer")
-        return None if measurer is None else measurer(points)
+        read = self._supply("measurement_reader")
+        return None if read is None else read(points, self.vectors)
 
     def fields(self) -> dict[str, Any]:
         """The fields that this flow has beside its vectors, as keywords for `Flow`."""

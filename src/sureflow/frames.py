@@ -32,6 +32,8 @@ class FramePair(NamedTuple):
     second: NDArray[Any]
     valid: Bools | None
     """The pixels that can be used in both frames; None if all can."""
+    repeated: bool = False
+    """Whether the frames show something, and are identical."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -72,7 +74,7 @@ def next_frame(
 
 def as_pair(first: ArrayLike, second: ArrayLike, mask: ArrayLike | None = None) -> FramePair:
     """Check two frames. `mask`, NaN, infinity and masked arrays all end up in `valid`."""
-    one, other = as_frame(first, "first frame", mask), as_frame(second, "second frame")
+    one, other = as_frame(first, "first frame", mask), as_frame(second, "second frame", mask)
     if one.pixels.shape != other.pixels.shape:
         raise InputError(f"the frames differ in shape: {np.shape(first)} and {np.shape(second)}")
     return paired(one, other)
@@ -95,9 +97,26 @@ def paired(one: CheckedFrame, other: CheckedFrame) -> FramePair:
     """Two frames of one shape as a pair."""
     valid = _both(one.valid, other.valid)
     if valid is None or valid.all():
-        return FramePair(_prepared(one.pixels), _prepared(other.pixels), None)
+        first, second = _prepared(one.pixels), _prepared(other.pixels)
+        return FramePair(first, second, None, _identical(first, second))
     first, second = (_prepared(_covered(frame.pixels, valid)) for frame in (one, other))
-    return FramePair(first, second, valid.copy())
+    # A frame that has lost pixels is another frame, however alike the few that are left.
+    repeated = _identical(first, second) and 2 * np.count_nonzero(valid) > _most_valid(one, other)
+    return FramePair(first, second, valid.copy(), bool(repeated))
+
+
+def _most_valid(*frames: CheckedFrame) -> int:
+    return max(
+        math.prod(pixels.shape[:2]) if valid is None else int(np.count_nonzero(valid))
+        for pixels, valid in frames
+    )
+
+
+def _identical(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    middle = len(first) // 2  # nearly every pair differs in this row already
+    if first.dtype == second.dtype and first[middle].tobytes() != second[middle].tobytes():
+        return False
+    return np.array_equal(first, second)
 
 
 def as_image(image: ArrayLike, name: str = "image") -> NDArray[Any]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from sureflow._runtime.threads import thread_count
@@ -12,13 +11,30 @@ from sureflow.engine.presets import find_preset
 from sureflow.engine.temporal.follower import EngineFollower
 from sureflow.errors import InputError
 from sureflow.flow import Flow
-from sureflow.frames import FramePair, TimedFrame, as_mask, next_frame, paired
+from sureflow.frames import TimedFrame, as_mask, next_frame, paired
 from sureflow.options import PresetName
 
 if TYPE_CHECKING:
     from sureflow.papers.methods.tracking.follower import MethodFollower, TrackerMethod
 
 _WIDEST_PACE = 5.0  # after a longer or shorter interval than this, the past says nothing
+
+
+class _State(NamedTuple):
+    """All that a tracker remembers. An update replaces it in one assignment."""
+
+    last: TimedFrame
+    memory: Any = None
+    """The follower's own."""
+    interval: float = 0.0
+    """That the remembered flow spans; 0 if there is none."""
+    repeats: float = 0.0
+    """The time for which the last frame has been shown again."""
+
+    def pace(self, interval: float) -> float | None:
+        """The next interval over the remembered one; None if the past says nothing of it."""
+        pace = interval / self.interval if self.interval else 0.0
+        return pace if 1 / _WIDEST_PACE <= pace <= _WIDEST_PACE else None
 
 
 class Tracker:
@@ -54,10 +70,7 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget the frames so far, so that another clip can start."""
-        self._last: TimedFrame | None = None
-        self._last_interval = 0.0  # that the remembered flow spans; 0 if there is none
-        self._repeats = 0.0  # time for which the last frame has been shown again
-        self._follower.reset()
+        self._state: _State | None = None
 
     def update(self, frame: ArrayLike, time: float | None = None) -> Flow | None:
         """Take the next frame.
@@ -79,30 +92,27 @@ class Tracker:
         ------
         InputError
             If the frame cannot be used or its size has changed. The tracker is then as it was.
+            After Ctrl-C too, the same frame can be given again.
         """
-        current, flow = next_frame(self._last, frame, time, self._mask), None
-        if self._last is not None:
-            interval = 1.0 if current.interval is None else current.interval
-            flow = self._follow(paired(self._last.frame, current.frame), interval)
-        self._last = current
-        return flow
-
-    def _follow(self, pair: FramePair, interval: float) -> Flow:
+        state = self._state
+        current = next_frame(state.last if state else None, frame, time, self._mask)
+        if state is None:
+            self._state = _State(current)
+            return None
+        pair = paired(state.last.frame, current.frame)
         threads = thread_count(self._threads, pair.shape[0] * pair.shape[1])
-        if _identical(pair):
-            self._repeats += interval  # the next new frame will have moved on from the last new one
-            return self._follower.still(pair, threads)
-        interval = interval and interval + self._repeats
-        pace = interval / self._last_interval if self._last_interval else 0.0
-        related = 1 / _WIDEST_PACE <= pace <= _WIDEST_PACE
-        flow = self._follower.advance(pair, pace if related else None, threads)
-        self._last_interval, self._repeats = 0.0 if flow.cut else interval, 0.0
+        interval = 1.0 if current.interval is None else current.interval
+        if pair.repeated:  # the next new frame will have moved on from the last new one
+            flow = self._follower.still(pair, threads)
+            self._state = state._replace(last=current, repeats=state.repeats + interval)
+            return flow
+        # The memory changes in place, so an interrupt must find the tracker without it.
+        self._state = state._replace(memory=None)
+        interval = interval and interval + state.repeats
+        flow, memory = self._follower.advance(pair, state.memory, state.pace(interval), threads)
+        lost = flow.cut or (pair.valid is not None and not pair.valid.any())
+        self._state = _State(current, memory, 0.0 if lost else interval)
         return flow
-
-
-def _identical(pair: FramePair) -> bool:
-    sparse = np.s_[::16]  # nearly every pair differs here already
-    return np.array_equal(pair.first[sparse], pair.second[sparse]) and np.array_equal(*pair[:2])
 
 
 def _follower(

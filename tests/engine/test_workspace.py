@@ -32,7 +32,7 @@ def planned(preset, mask=None, threads=1):
 
 def solved(preset, mask, threads=1):
     workspace, steps, vectors = planned(preset, mask, threads)
-    flow = finish(workspace, steps, vectors, mask)
+    flow = finish(workspace, steps, vectors, as_pair(*FRAMES, mask))
     return sf.Flow(vectors, **flow.fields())
 
 

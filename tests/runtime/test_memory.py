@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 
 import numpy as np
@@ -55,3 +56,12 @@ def test_parts_of_a_dropped_flow_never_change():
         sf.estimate(*frames[::-1]).fields()
     for part, copy in zip(parts, copies, strict=True):
         np.testing.assert_array_equal(part, copy)
+
+
+def test_dropping_an_array_runs_no_python():
+    """A finaliser would swallow Ctrl-C, and on a pool thread it would disturb the exit."""
+    arrays, calls = [recycled(SHAPE)], []
+    sys.setprofile(lambda frame, event, _: calls.append(event))
+    del arrays[0]
+    sys.setprofile(None)
+    assert "call" not in calls

@@ -7,7 +7,7 @@ can take longer than its flow.
 from __future__ import annotations
 
 import math
-import weakref
+import sys
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 # In bytes. The allocator keeps smaller blocks itself, and the largest is a 4K frame's covariance.
 _LEAST, _MOST = 2**17, 2**27
 _MOST_KEPT = 3 * _MOST
-_spare: deque[NDArray[np.uint8]] = deque(maxlen=16)
+_blocks: deque[NDArray[np.uint8]] = deque(maxlen=32)  # in use or not; the newest last
 
 
 def recycled(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -27,10 +27,9 @@ def recycled(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[A
     if not _LEAST <= size <= _MOST:
         return np.empty(shape, dtype)
     block = _take(size)
-    # Through a memoryview, so that every view of the result has `owner` as its base.
-    owner = np.frombuffer(block.data, dtype)
-    weakref.finalize(owner, _keep, block).atexit = False
-    return owner.reshape(shape)
+    array = block.view(dtype).reshape(shape)
+    _keep(block)
+    return array
 
 
 def aligned(
@@ -47,20 +46,26 @@ def aligned(
 
 def release() -> None:
     """Give back the memory that is waiting to be used again."""
-    _spare.clear()
+    _blocks.clear()
 
 
 def _keep(block: NDArray[np.uint8]) -> None:
-    _spare.append(block)
+    _blocks.append(block)
     with suppress(IndexError):
-        while sum(map(len, _spare.copy())) > _MOST_KEPT:
-            _spare.popleft()
+        while sum(map(len, _blocks.copy())) > _MOST_KEPT:
+            _blocks.popleft()
 
 
 def _take(size: int) -> NDArray[np.uint8]:
+    """A block that no array refers to, as every view refers to the block that owns its memory.
+
+    Counting references needs no finaliser, which could swallow Ctrl-C or run during exit.
+    """
+    unused = object()
     with suppress(IndexError):  # another thread may take the last one
-        for _ in range(len(_spare)):
-            if len(block := _spare.pop()) == size:
+        for _ in range(len(_blocks)):
+            block = _blocks.pop()
+            if len(block) == size and sys.getrefcount(block) == sys.getrefcount(unused):
                 return block
-            _spare.appendleft(block)
+            _blocks.appendleft(block)
     return np.empty(size, np.uint8)

@@ -23,7 +23,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
-from typing import Any, TypeAlias, cast
+from typing import Any, Concatenate, ParamSpec, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,12 +38,25 @@ Crew: TypeAlias = tuple[NDArray[np.int64], NDArray[np.int64]]
 # A kernel, then its arguments after the crew.
 Step: TypeAlias = tuple[Any, ...]
 
+Arguments = ParamSpec("Arguments")
+
 # Bands are numbered on through all phases. Shared: how many are done, then each thread's next one.
 _DONE, _APART = 0, 16  # counters lie far enough apart to share no cache line
 _MEMBER, _PHASE_START = 0, 1  # own
 _ABANDONED = 1 << 62
 _SPINS = 1_000_000  # a third of a millisecond of waiting before the core is offered to others
 _PIXELS_PER_THREAD = 20_000  # with less to do, a thread costs more to wake than it saves
+
+
+def step(
+    function: Callable[Concatenate[Crew, Arguments], None],
+    *arguments: Arguments.args,
+    **keywords: Arguments.kwargs,
+) -> Step:
+    """A call to a kernel, to be made later by each thread. Type checkers see it as that call."""
+    if keywords:
+        raise TypeError("a step takes its arguments by position")
+    return function, *arguments
 
 
 def thread_count(threads: int | None, pixels: int) -> int:
@@ -82,8 +95,8 @@ class Script:
 
 def unrolled(steps: Sequence[Step]) -> Iterator[Step]:
     """The kernels that `steps` call, with every script opened."""
-    for step in steps:
-        yield from unrolled(step[0].steps) if isinstance(step[0], Script) else [step]
+    for each in steps:
+        yield from unrolled(each[0].steps) if isinstance(each[0], Script) else [each]
 
 
 def run(steps: Sequence[Step], threads: int) -> None:

@@ -25,7 +25,7 @@ from sureflow._runtime.simd import (
     minimum,
     store,
 )
-from sureflow.flow import Floats
+from sureflow.flow import Doubles, Floats
 from sureflow.imaging.level import BORDER, Level
 
 MARGIN = 8  # cells
@@ -73,6 +73,19 @@ class Grid(NamedTuple):
         """`count` planes without their margins, as a (rows, columns, count) view."""
         planes = self.planes[side, :, plane : plane + count, MARGIN : MARGIN + self.columns]
         return planes.transpose(0, 2, 1)
+
+    def interpolate(self, plane: int, count: int, x: Doubles, y: Doubles) -> Doubles:
+        """(N, count): some planes between the cells, whose centres lie at whole x and y."""
+        values = self.read(plane, count)
+        x, y = np.clip(x, 0, self.columns - 1)[:, None], np.clip(y, 0, len(values) - 1)[:, None]
+        left, right, top, bottom = (
+            rounded(place[:, 0]).astype(np.intp)
+            for place in (x, y)
+            for rounded in (np.floor, np.ceil)
+        )
+        upper = values[top, left] + (values[top, right] - values[top, left]) * (x % 1)
+        lower = values[bottom, left] + (values[bottom, right] - values[bottom, left]) * (x % 1)
+        return np.asarray(upper + (lower - upper) * (y % 1), np.float64)
 
 
 def new_grid(level: Level, step: int, planes: int, sides: int = 1, brief: bool = False) -> Grid:

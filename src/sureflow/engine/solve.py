@@ -24,7 +24,7 @@ def solve(pair: FramePair, preset: Preset, threads: int) -> Flow:
     idle = vars(_idle).setdefault("workspaces", {})
     workspace = idle.pop(key, None) or Workspace(*key, fitted_weights())
     vectors = recycled((*pair.shape, 2))
-    flow = finish(workspace, workspace.steps(pair, vectors), vectors, pair.valid)
+    flow = finish(workspace, workspace.steps(pair, vectors), vectors, pair)
     if vectors.size <= 2 * _KEPT_PIXELS:
         idle[key] = workspace
         if len(idle) > _KEPT:

@@ -17,21 +17,19 @@ class EngineFollower:
 
     def __init__(self, preset: Preset) -> None:
         self._preset = preset
-        self.reset()
 
-    def reset(self) -> None:
-        self._track: Track | None = None
+    def advance(
+        self, pair: FramePair, track: Track | None, pace: float | None, threads: int
+    ) -> tuple[Flow, Track]:
+        """The next pair's flow, and the memory for the one after.
 
-    def advance(self, pair: FramePair, pace: float | None, threads: int) -> Flow:
-        """The next pair's flow. `pace` is its interval over the last one's; None drops the past."""
-        track, self._track = self._track, None  # until the pair has ended well
+        `pace` is its interval over the last one's; None drops the past.
+        """
         masked = pair.valid is not None
         if track is None or (track.coverage is not None) != masked:
             track, pace = Track(pair.shape, self._preset, threads, masked, fitted_weights()), None
         vectors = recycled((*pair.shape, 2))
-        flow = finish(track, track.next_steps(pair, vectors, pace), vectors, pair.valid)
-        self._track = track
-        return flow
+        return finish(track, track.next_steps(pair, vectors, pace), vectors, pair), track
 
     def still(self, pair: FramePair, threads: int) -> Flow:
         """The flow between identical frames, which leaves the memory as it is."""

@@ -33,5 +33,6 @@ def spans_cut(greys: Floats, cues: Floats) -> bool:
         return False
     round_trip, cost, cost_nearby, far_votes = cues.swapaxes(0, 1)
     matched = (round_trip < 1) & (cost_nearby - cost > 0.7) & (far_votes > 3)
+    matched |= cost_nearby - cost > 1.3  # stripes match well, though not in one place
     textured = np.count_nonzero(cost_nearby > 7.5)
     return bool(np.count_nonzero(matched) <= _MOST_MATCHED * textured)

@@ -36,24 +36,26 @@ from sureflow.engine.uncertainty.judge import (
 from sureflow.engine.uncertainty.measurements import measurements_near
 from sureflow.engine.uncertainty.occlusion import mark_occluded
 from sureflow.engine.uncertainty.outline import outline
-from sureflow.flow import Bools, Floats, Flow, Measurements
+from sureflow.flow import Bools, Doubles, Floats, Flow, Measurements
+from sureflow.frames import FramePair
 
 _UNKNOWN = 0.1  # sigma where nothing is known, as a share of the frame's diagonal
 _BAND = 32  # rows
 
 
-def finish(workspace: Workspace, steps: list[Step], vectors: Floats, valid: Bools | None) -> Flow:
+def finish(workspace: Workspace, steps: list[Step], vectors: Floats, pair: FramePair) -> Flow:
     """Run the steps that fill `vectors`, and keep what the other fields need."""
     evidence, keeping = keep_evidence(workspace)
     run(steps + keeping, workspace.threads)
-    return Flow.deferred(vectors, Fields(workspace, evidence, valid))
+    return Flow.deferred(vectors, Fields(workspace, evidence, pair))
 
 
 class Fields:
     """Answers `Flow.deferred` for the pair that a workspace has just solved."""
 
-    def __init__(self, workspace: Workspace, evidence: Evidence, valid: Bools | None) -> None:
-        self.evidence, self.valid, self._for_cut = evidence, valid, keep_for_cut(workspace)
+    def __init__(self, workspace: Workspace, evidence: Evidence, pair: FramePair) -> None:
+        self.evidence, self._for_cut = evidence, keep_for_cut(workspace)
+        self._usable, self.repeated = pair.valid, pair.repeated
         self.shape = workspace.levels[0].height, workspace.levels[0].width
         # Only the level's size is needed.
         level = workspace.levels[workspace.detail_level]
@@ -97,8 +99,21 @@ class Fields:
         )
         return self._where_unknown(occluded, bool(self.cut))
 
-    def measurer(self) -> Callable[[NDArray[np.float64]], Measurements]:
+    def valid(self) -> Bools | None:
+        return np.zeros(self.shape, bool) if self.cut else self._usable
+
+    def measurement_reader(self) -> Callable[[Doubles, Floats], Measurements | None]:
         return partial(measurements_near, self.evidence.nodes, self.size)
+
+    def covariance_reader(self) -> Callable[[NDArray[np.intp], NDArray[np.intp]], Floats]:
+        def read(x: NDArray[np.intp], y: NDArray[np.intp]) -> Floats:
+            places = ((each + 0.5) / self.size - 0.5 for each in (x, y))
+            found = self._verdict.interpolate(COVARIANCE, 4, *places) * self.scale**2
+            unknown = self.cut or (self._usable is not None and ~self._usable[y, x])
+            found[unknown] = np.eye(2).ravel() * self._unknown_sigma**2 / 2
+            return found.astype(np.float32).reshape(-1, 2, 2)
+
+        return read
 
     def signs(self) -> tuple[Floats, Floats]:
         """The planes of signs, and their averages over the frame."""
@@ -124,8 +139,8 @@ class Fields:
         """Overwrite the pixels that were masked, or all of them at a scene cut."""
         if self.cut:
             field[:] = value
-        elif self.valid is not None:
-            field[~self.valid] = value
+        elif self._usable is not None:
+            field[~self._usable] = value
         return field
 
     def _expansion(self, first: int, scale: float, axes: tuple[int, ...]) -> tuple[Floats, Step]:

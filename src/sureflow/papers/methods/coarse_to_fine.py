@@ -41,7 +41,7 @@ _NEARLY_WHOLE = 0.125  # px
 
 def solve(pair: FramePair, method: Method, threads: int) -> Flow:
     """Estimate flow by a method, given by its name or as its options."""
-    return descend(pair, method, threads).as_flow(pair.valid, threads)
+    return descend(pair, method, threads).as_flow(pair, threads)
 
 
 def descend(pair: FramePair, method: Method, threads: int) -> Estimate:

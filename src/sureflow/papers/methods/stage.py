@@ -48,9 +48,15 @@ class Estimate(NamedTuple):
     measured: Bools | None = None
     """Where the method stands by its vectors; None if it does everywhere."""
 
-    def as_flow(self, usable: Bools | None, threads: int) -> Flow:
+    def as_flow(self, pair: FramePair, threads: int) -> Flow:
+        usable = pair.valid
         valid = usable if self.measured is None else self.measured & (usable is None or usable)
-        fields = {"valid": valid, "boundaries": self.boundaries, "covariance": self.covariance}
+        fields = {
+            "repeated": pair.repeated,
+            "valid": valid,
+            "boundaries": self.boundaries,
+            "covariance": self.covariance,
+        }
         return Flow.deferred(interleaved(self.flow, threads), fields.get)
 
 

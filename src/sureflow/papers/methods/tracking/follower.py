@@ -36,28 +36,24 @@ class MethodFollower:
 
     def __init__(self, method: TrackerMethod) -> None:
         self._options, self._start = look_up(method, _METHODS)
-        self.reset()
-
-    def reset(self) -> None:
-        self._memory: _Memory | None = None
 
     def still(self, pair: FramePair, threads: int) -> Flow:
         """The flow between identical frames, which leaves the memory as it is."""
         still = self._start(self._options).advance(pair, 1.0, threads)
         still.flow.values.fill(0)
-        return still._replace(measured=None).as_flow(pair.valid, threads)
+        return still._replace(measured=None).as_flow(pair, threads)
 
-    def advance(self, pair: FramePair, pace: float | None, threads: int) -> Flow:
-        """The next pair's flow. `pace` is its interval over the last one's; None drops the past."""
-        memory, self._memory = self._memory, None  # until the pair has ended well
+    def advance(
+        self, pair: FramePair, memory: _Memory | None, pace: float | None, threads: int
+    ) -> tuple[Flow, _Memory]:
+        """As `EngineFollower.advance`."""
         if memory is None or pace is None:
             memory, pace = self._start(self._options), 1.0
         estimate = memory.advance(pair, pace, threads)
-        self._memory = memory
         measured = _explains(estimate.flow, pair, threads)
         if estimate.measured is not None:
             measured &= estimate.measured
-        return estimate._replace(measured=measured).as_flow(pair.valid, threads)
+        return estimate._replace(measured=measured).as_flow(pair, threads), memory
 
 
 def _explains(flow: Planes, pair: FramePair, threads: int) -> Bools:
