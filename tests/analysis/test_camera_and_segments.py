@@ -17,6 +17,7 @@ from sureflow.synthetic import (
 SHAPE = (120, 160)
 MATRICES = {
     "translation": [[1, 0, 2.5], [0, 1, -1], [0, 0, 1]],
+    "rigid": [[0.96, -0.28, 2.5], [0.28, 0.96, -1], [0, 0, 1]],
     "similarity": [[1.01, -0.02, 2.5], [0.02, 1.01, -1], [0, 0, 1]],
     "affine": [[1.01, 0.03, 2.5], [0.02, 0.98, -1], [0, 0, 1]],
     "homography": [[1.01, 0.03, 2.5], [0.02, 0.98, -1], [2e-4, -1e-4, 1]],
@@ -72,9 +73,30 @@ def test_a_blank_wall_is_less_sure_than_a_textured_one():
     assert sf.camera_motion(sf.estimate(*blank)).sigma > 3 * textured.sigma
 
 
+def test_a_rigid_fit_keeps_lengths():
+    matrix = sf.camera_motion(flow_of(MATRICES["similarity"]), "rigid").matrix[:2, :2]
+    assert matrix @ matrix.T == pytest.approx(np.eye(2))
+    assert matrix[1, 0] == pytest.approx(0.02, abs=0.002)
+
+
+@pytest.mark.parametrize("model", MATRICES)
+def test_a_fit_to_lost_flow_is_unknown(model):
+    smooth = sf.Flow(flow_of(MATRICES["translation"]), sigma=np.full(SHAPE, 12.0))
+    for lost in (smooth, np.random.default_rng(0).uniform(-30, 30, (*SHAPE, 2))):
+        camera = sf.camera_motion(lost, model)
+        assert np.isnan(camera.matrix).all()
+        assert not camera.inliers.any()
+
+
+def test_lost_vectors_are_no_inliers():
+    sigma = np.where(np.indices(SHAPE)[1] < 60, 12, 0.1)
+    camera = sf.camera_motion(sf.Flow(flow_of(MATRICES["translation"]), sigma=sigma))
+    np.testing.assert_array_equal(camera.inliers, sigma < 1)
+
+
 def test_bad_input():
     with pytest.raises(sf.InputError, match="choose from translation"):
-        sf.camera_motion(np.zeros((9, 9, 2)), "rigid")
+        sf.camera_motion(np.zeros((9, 9, 2)), "elastic")
     with pytest.raises(sf.InputError, match="region must be a mask"):
         sf.camera_motion(np.zeros((9, 9, 2)), region=(0, 0, 4, 4))
     with pytest.raises(sf.InputError, match="jump"):

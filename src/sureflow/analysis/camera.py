@@ -8,12 +8,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sureflow.analysis.fitting import OUTLIER, PARAMETERS, ModelName, robust_fit
-from sureflow.analysis.samples import Doubles, as_region, sample
+from sureflow.analysis.fitting import OUTLIER, PARAMETERS, Fit, ModelName, robust_fit
+from sureflow.analysis.overlays import Overlays, find_overlays
+from sureflow.analysis.samples import Doubles, as_region, is_lost, sample
 from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 
 _SAMPLES = 4000
+_LEAST_SUPPORT = 0.02  # of the scene; in lost flow, fewer vectors than that agree by chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class CameraMotion:
     scatter: float
     """px: how far the background's vectors stray from the fit, along each axis."""
     flow: Flow = field(repr=False)
+    overlays: Overlays = field(repr=False)
 
     @cached_property
     def vectors(self) -> Floats:
@@ -40,10 +43,13 @@ class CameraMotion:
 
     @cached_property
     def inliers(self) -> Bools:
-        """bool (H, W): the valid pixels that move with the camera, within their errors."""
-        variance = self.scatter**2 + (0 if self.flow.sigma is None else self.flow.sigma**2 / 2)
+        """bool (H, W): the scene's pixels that are seen to move with the camera."""
+        sigma = np.float32(0) if self.flow.sigma is None else self.flow.sigma
+        variance = self.scatter**2 + sigma**2 / 2
         near: Bools = (self.residual.vectors**2).sum(axis=-1) < OUTLIER**2 * variance
-        return near & self.residual.valid
+        near &= self.residual.valid & ~is_lost(sigma, self.flow.vectors)
+        scene = self.overlays.scene(self.flow.shape)
+        return near if scene is None else near & scene
 
 
 def camera_motion(
@@ -51,28 +57,44 @@ def camera_motion(
 ) -> CameraMotion:
     """Fit the motion that most of the view shares, whatever moves in front of it.
 
+    Black bars and burnt-in overlays are left out.
+
     Parameters
     ----------
     flow : Flow or (H, W, 2) array
         Its covariance, if it has one, weighs the vectors.
-    model : {"translation", "similarity", "affine", "homography"}
+    model : {"translation", "rigid", "similarity", "affine", "homography"}
     region : (H, W) bool array, optional
         Fit only here. Needed if something that moves fills over half of the view.
 
     Returns
     -------
     CameraMotion
-        With NaN for a matrix across a scene cut, or if too few vectors are valid.
+        With NaN for a matrix across a scene cut, if the flow is lost, or if too little is valid.
     """
     if model not in PARAMETERS:
         raise InputError(f"unknown model {model!r}; choose from {', '.join(PARAMETERS)}")
     flow = as_flow(flow)
-    samples = sample(flow, _SAMPLES, as_region(region, flow.shape))
-    if flow.cut or (fit := robust_fit(samples, model)) is None:
-        return CameraMotion(np.full((3, 3), np.nan), np.inf, np.inf, flow)
+    area, overlays = as_region(region, flow.shape), find_overlays(flow)
+    if area is not None:  # what keeps its place there may be the very background that is meant
+        overlays = overlays._replace(cells=np.zeros_like(overlays.cells))
+        area = area[overlays.picture]
+    samples = sample(flow, _SAMPLES, area, overlays.picture)
+    samples = samples.only(~overlays.cover(samples.points))
+    fit = None if flow.cut else robust_fit(samples.found(), model)
+    if fit is None or not _is_supported(fit, samples.count):
+        return CameraMotion(np.full((3, 3), np.nan), np.inf, np.inf, flow, overlays)
     design, matrix = fit.model.design(samples), fit.model.matrix(fit.parameters)
-    variance = np.sum(design @ fit.errors().covariance * design) / samples.count
-    return CameraMotion(matrix / matrix[2, 2], float(np.sqrt(variance)), fit.scatter, flow)
+    sigma = float(np.sqrt(np.sum(design @ fit.errors().covariance * design) / samples.count))
+    return CameraMotion(matrix / matrix[2, 2], sigma, fit.scatter, flow, overlays)
+
+
+def _is_supported(fit: Fit, count: int) -> bool:
+    """Whether enough of `count` vectors agree, and closely enough to have been matches."""
+    agreeing = fit.samples.vectors[fit.inliers]
+    if len(agreeing) < _LEAST_SUPPORT * count:
+        return False
+    return not is_lost(fit.scatter, np.median(abs(agreeing), axis=0))
 
 
 def dense_flow(matrix: Doubles, shape: tuple[int, ...]) -> Floats:

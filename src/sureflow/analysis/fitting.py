@@ -11,9 +11,15 @@ from scipy.special import stdtrit
 from sureflow.analysis.samples import Doubles, Samples
 from sureflow.flow import Bools
 
-ModelName: TypeAlias = Literal["translation", "similarity", "affine", "homography"]
+ModelName: TypeAlias = Literal["translation", "rigid", "similarity", "affine", "homography"]
 
-PARAMETERS: dict[ModelName, int] = {"translation": 2, "similarity": 4, "affine": 6, "homography": 8}
+PARAMETERS: dict[ModelName, int] = {
+    "translation": 2,
+    "rigid": 3,
+    "similarity": 4,
+    "affine": 6,
+    "homography": 8,
+}
 OUTLIER = 4.0  # deviations
 FINEST = 0.01  # px: no flow is trusted further, so that exact input divides by no zero
 
@@ -33,7 +39,8 @@ class Model(NamedTuple):
     """Flow as a linear function of parameters, in coordinates (point - `centre`) / `radius`.
 
     The first two parameters are the vector at the centre. A similarity's next two are its
-    expansion and its clockwise turn, both times `radius`.
+    expansion and its clockwise turn, both times `radius`. A rigid motion has the vector and the
+    turn of Cayley's form, which is linear in the middle of each vector.
     """
 
     name: ModelName
@@ -45,7 +52,10 @@ class Model(NamedTuple):
         x, y = ((samples.points - self.centre) / self.radius).T
         one, zero = np.ones_like(x), np.zeros_like(x)
         columns = [(one, zero), (zero, one)]
-        if self.name == "similarity":
+        if self.name == "rigid":
+            half_u, half_v = samples.vectors.T / (2 * self.radius)
+            columns += [(-y - half_v, x + half_u)]
+        elif self.name == "similarity":
             columns += [(x, y), (-y, x)]
         elif self.name != "translation":
             columns += [(x, zero), (zero, x), (y, zero), (zero, y)]
@@ -58,7 +68,10 @@ class Model(NamedTuple):
         """The 3x3 map of (x, y, 1) from the first frame to the second."""
         change, scaled = np.zeros((3, 3)), parameters / self.radius
         change[:2, 2] = scaled[:2]
-        if self.name == "similarity":
+        if self.name == "rigid":
+            change[:2, :2] = [[0, -scaled[2]], [scaled[2], 0]]
+            change[:2] = np.linalg.solve(np.eye(2) - change[:2, :2] / 2, change[:2])
+        elif self.name == "similarity":
             change[:2, :2] = [[scaled[2], -scaled[3]], [scaled[3], scaled[2]]]
         elif self.name != "translation":
             change[:2, :2] = scaled[2:6].reshape(2, 2).T
@@ -182,7 +195,7 @@ def correlated_errors(
 
 def model_for(samples: Samples, name: ModelName) -> Model | None:
     """The model centred on the samples; None if they cannot determine it."""
-    if samples.count < PARAMETERS[name] // 2:
+    if 2 * samples.count < PARAMETERS[name]:
         return None
     centre = samples.points.mean(axis=0)
     offsets = samples.points - centre
@@ -200,7 +213,7 @@ def _best_trial(design: Doubles, samples: Samples, sureness: Doubles) -> Doubles
     noise, chances = samples.variance[judges] + FINEST**2, sureness[judges] / sureness[judges].sum()
     normals = (rows.transpose(0, 2, 1) @ rows).reshape(len(judges), -1)
     moments = _applied(rows.transpose(0, 2, 1), targets)
-    drawn = rng.choice(len(judges), (_TRIALS, size // 2), p=chances)
+    drawn = rng.choice(len(judges), (_TRIALS, (size + 1) // 2), p=chances)
     weights = np.zeros((_TRIALS, len(judges)))
     np.put_along_axis(weights, drawn, 1e4, axis=1)
     # Half take the neighbours of one sample instead, which are likely to move as it does.

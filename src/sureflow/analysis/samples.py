@@ -14,6 +14,8 @@ from sureflow.flow import Bools, Floats, Flow
 Doubles: TypeAlias = NDArray[np.float64]
 Window: TypeAlias = tuple[slice, slice]
 
+_VAGUEST = 3.0  # px of sigma: beyond it a slow vector is a guess, however smooth its neighbours
+
 
 class Samples(NamedTuple):
     """Vectors at N points that lie `step` px apart."""
@@ -34,6 +36,10 @@ class Samples(NamedTuple):
         """(N,): the mean of the two axes' variances."""
         return (self.covariance[:, 0, 0] + self.covariance[:, 1, 1]) / 2
 
+    def found(self) -> Samples:
+        """Those whose match was not lost."""
+        return self.only(~is_lost(np.sqrt(2 * self.variance), self.vectors))
+
     def only(self, chosen: Bools | NDArray[np.intp]) -> Samples:
         return Samples(
             self.points[chosen], self.vectors[chosen], self.covariance[chosen], self.step
@@ -48,14 +54,22 @@ def sample(flow: Flow, most: int, region: Bools | None = None, at: Window | None
     top, left = ((length - 1) % step // 2 for length in used.shape)  # centres the lattice
     y, x = np.nonzero(used[top::step, left::step])
     y, x = y * step + top + rows.start, x * step + left + columns.start
-    if flow.covariance is not None:
-        covariance = flow.covariance[y, x].astype(float)
-    elif flow.sigma is not None:
-        covariance = round_covariance(flow.sigma[y, x]).astype(float)
-    else:
-        covariance = np.zeros((len(y), 2, 2))
+    return sample_at(flow, x, y, step)
+
+
+def sample_at(flow: Flow, x: NDArray[np.intp], y: NDArray[np.intp], step: int) -> Samples:
+    """The vectors of some pixels, valid or not."""
     points = np.column_stack([x, y]).astype(float)
-    return Samples(points, flow.vectors[y, x].astype(float), covariance, step)
+    covariance = flow.covariance_at(points)
+    covariance = np.zeros((len(y), 2, 2), np.float32) if covariance is None else covariance
+    vectors = flow.vectors.reshape(-1, 2).take(y * flow.shape[1] + x, axis=0)
+    return Samples(points, vectors.astype(float), covariance.astype(float), step)
+
+
+def is_lost(sigma: ArrayLike, vectors: NDArray[np.floating]) -> Bools:
+    """Whether each vector is too unsure to be called a match."""
+    lost: Bools = np.asarray(sigma) > _VAGUEST + np.hypot(vectors[..., 0], vectors[..., 1]) / 4
+    return lost
 
 
 def round_covariance(sigma: Floats) -> Floats:
