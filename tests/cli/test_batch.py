@@ -68,8 +68,19 @@ def test_a_second_run_does_only_what_is_new_or_changed(batch, clip, write_video)
     write_video(Path("in/b/clip.mp4"), clip[:3])
     write_video(Path("in/new.mov"), clip[:4])
     assert batch("--format flo").out.startswith("4 ok")
+    assert "20 flows: " in batch("--format flo").err
     assert kept.stat().st_mtime == 1
     assert [len(sf.open_flows(f"out/{n}.flows")) for n in ("b/clip.mp4", "new.mov")] == [2, 3]
+
+
+def test_a_result_from_before_an_option_existed_has_its_default(batch):
+    batch("--match *.avi")
+    report = Path("out/sureflow-batch.json")
+    record = json.loads(report.read_text())
+    del record["settings"]["pairs"]
+    report.write_text(json.dumps(record))
+    assert "made with pairs False, not True" in batch("--pairs").err
+    assert batch("--match *.avi").status == 0
 
 
 def test_settings_are_never_mixed(batch):

@@ -43,17 +43,57 @@ def test_a_papers_tracker_can_take_the_place_of_a_preset(run):
     assert motion(stored[-1]) == pytest.approx((2, 1), abs=0.5)
 
 
-def test_scene_cuts_are_stored(run, write_video):
+@pytest.fixture
+def film(write_video):
+    """A repeated frame, a flow, a cut and another flow."""
     one, other = (random_scene(seed, (240, 320)) for seed in (1, 2))
     shots = [one.frame(0), one.frame(0), one.frame(1), other.frame(0), other.frame(1)]
     write_video(Path("film.mkv"), shots, "ffv1")
-    assert run("flow film.mkv -o out.zarr").status == 0
-    assert sf.open_flows("out.zarr").cuts.tolist() == [False, False, True, False]
+    return shots
+
+
+@pytest.mark.parametrize("output", ["out.zarr", "out", "out --format kitti"])
+def test_flow_across_a_cut_is_stored_as_unknown(run, film, output):
+    assert run(f"flow film.mkv -o {output}").status == 0
+    stored = sf.open_flows(output.split()[0])
+    assert stored.cuts.tolist() == [False, False, True, False]
+    assert [flow.valid.mean() for flow in stored] == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("ending", ["flo", "png", "pfm", "flo5", "npz"])
+def test_two_images_that_do_not_match_give_unknown_flow(run, film, ending):
+    for name, pixels in zip("ab", film[2:], strict=False):
+        Image.fromarray(pixels).save(f"{name}.png")
+    assert "1 scene cut (flow unknown)" in run(f"flow a.png b.png -o out.{ending}").err
+    assert not sf.read_flow(f"out.{ending}").valid.any()
+
+
+@pytest.mark.parametrize("command", ["flow -o out.zarr", "collision", "measure -o out.csv"])
+def test_a_run_ends_with_its_counts_on_stderr(run, film, command):
+    outcome = run(f"{command} film.mkv")
+    assert "4 flows: 1 scene cut (flow unknown), 1 repeated frame, " in outcome.err
+    assert outcome.err.endswith("% of vectors unsure (sigma over 1 px)\n")
+    assert "repeated frame" not in outcome.out
+
+
+def test_pairs_stand_alone(run, clip):
+    shifts = [0, 2, 30, 32, 11, 13, 50]
+    stack = np.array([np.roll(clip[0], shift, axis=1) for shift in shifts])
+    tifffile.imwrite("piv.tif", stack, metadata={"axes": "TYX"})
+    assert run("flow piv.tif --pairs -o out.zarr --picture out.mp4").status == 0
+    stored = sf.open_flows("out.zarr")
+    assert stored.numbers.tolist() == [0, 2, 4]
+    assert np.array([motion(flow) for flow in stored]) == pytest.approx(
+        np.tile((2, 0), (3, 1)), abs=0.1
+    )
+    assert run("collision piv.tif --pairs").out.count("\n") == 3
+    assert "(3 rows)" in run("measure piv.tif --pairs -o out.csv").out
+    assert run("objects piv.tif --pairs -o out.csv").status == 0
 
 
 def test_a_picture_keeps_the_timing_and_changes_no_result(run):
     assert run("flow clip.mp4 -o plain.zarr").status == 0
-    assert run("flow clip.mp4 -o out.zarr --picture out.mp4 --view arrows").err == ""
+    assert run("flow clip.mp4 -o out.zarr --picture out.mp4 --view arrows").status == 0
     assert np.array_equal(sf.open_flows("out.zarr"), sf.open_flows("plain.zarr"))
     shown = [frame.time for frame in sf.read_frames("out.mp4")]
     assert shown == pytest.approx(sf.open_flows("out.zarr").times)

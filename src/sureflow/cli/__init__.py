@@ -26,6 +26,7 @@ from sureflow.cli import (
     reproduce,
     show,
 )
+from sureflow.cli.groups import flattened
 from sureflow.cli.messages import examples, say, warn
 from sureflow.errors import SureflowError
 
@@ -45,7 +46,7 @@ COMMANDS = {
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for name, module in COMMANDS.items():
-    app.command(name, epilog=examples(module.EXAMPLES))(module.command)
+    app.command(name, epilog=examples(module.EXAMPLES))(flattened(module.command))
 
 
 @app.callback(invoke_without_command=True, epilog=examples(["demo", flow.EXAMPLES[0]]))

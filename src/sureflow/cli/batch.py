@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-import sureflow as sf
+from sureflow.cli.groups import Without
 from sureflow.cli.messages import announcing_compilation, say, warn
-from sureflow.cli.options import Mask, PresetOrDefault
-from sureflow.cli.run_options import Axes, Channel, End, Exact, Format, Resize, Sigma, Start, Step
+from sureflow.cli.run_options import RunOptions, StoreOptions
 from sureflow.options import TrackerMethodName
 
 EXAMPLES = [
@@ -33,35 +32,21 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Use this Dask cluster, which sees the same files."),
     ] = None,
-    preset: PresetOrDefault = None,
     method: Annotated[
         TrackerMethodName | None, typer.Option(help="A paper's tracker, in place of a preset.")
     ] = None,
-    mask: Mask = None,
-    start: Start = 0,
-    end: End = None,
-    step: Step = 1,
-    resize: Resize = None,
-    channel: Channel = None,
-    axes: Axes = None,
-    format: Format = None,
-    sigma: Sigma = False,
-    exact: Exact = False,
+    *,
+    options: Annotated[RunOptions, Without("threads")],
+    store: StoreOptions,
 ) -> None:
     """Estimate the flow of every video in a folder. Run it again to resume."""
     if workers and scheduler:
         raise typer.BadParameter("give one or the other", param_hint="--workers, --scheduler")
     from sureflow import batch
     from sureflow.cli.progress import progress
+    from sureflow.video.tally import Tally
 
-    settings = batch.Settings(
-        preset,
-        method,
-        sf.io.read_mask(mask) if mask else None,
-        sf.io.Selection(start, end, step, resize, channel, axes),
-        sf.io.Storage(format or "zarr", sigma, exact),
-    )
-    jobs = batch.find_jobs(videos, results, settings, match)
+    jobs = batch.find_jobs(videos, results, options.settings(method, store.storage()), match)
     with announcing_compilation(), progress(len(jobs), "videos") as count:
 
         def report(outcome: batch.Outcome) -> None:
@@ -72,8 +57,11 @@ def command(
         outcomes = batch.run_batch(
             jobs, results, workers=workers, scheduler=scheduler, on_outcome=report
         )
-    tally = Counter(outcome.status for outcome in outcomes)
-    summary = f"{tally['ok']} ok, {tally['partial']} partial, {tally['failed']} failed"
+    ends = Counter(outcome.status for outcome in outcomes)
+    summary = f"{ends['ok']} ok, {ends['partial']} partial, {ends['failed']} failed"
     say(f"{summary}; see {results / batch.REPORT}")
-    if tally["ok"] < len(outcomes):
+    done = (job for job, outcome in zip(jobs, outcomes, strict=True) if outcome.status == "ok")
+    if (tally := sum(filter(None, (job.tally() for job in done)), Tally())).flows:
+        warn(str(tally))
+    if ends["ok"] < len(outcomes):
         raise typer.Exit(1)

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sureflow as sf
-from sureflow.cli import answers, run_options
-from sureflow.cli.messages import announcing_compilation, say
-from sureflow.cli.options import Preset, Threads, positive
+from sureflow.cli.messages import say
+from sureflow.cli.options import positive
+from sureflow.cli.run_options import Interval, RunOptions, Source
+from sureflow.cli.runs import running
 
 if TYPE_CHECKING:
     from sureflow.flow import Bools
@@ -32,7 +33,7 @@ def _box(text: str) -> tuple[int, ...]:
 
 
 def command(
-    source: answers.Source,
+    source: Source,
     region: Annotated[
         Any,
         typer.Option(
@@ -47,19 +48,14 @@ def command(
             help="With it, rotation is removed.",
         ),
     ] = None,
-    interval: answers.Interval = None,
-    preset: Preset = "balanced",
-    threads: Threads = None,
-    start: run_options.Start = 0,
-    end: run_options.End = None,
-    step: run_options.Step = 1,
-    resize: run_options.Resize = None,
+    interval: Interval = None,
+    *,
+    options: RunOptions,
 ) -> None:
     """Print the time to collision and the focus of expansion: a line of JSON for each frame.
 
     All lengths, given and printed, are in px of the frames after any --resize.
     """
-    from sureflow.video.clip import track
 
     def report(motion: ClipFlow) -> None:
         first, second, flow = motion
@@ -72,9 +68,8 @@ def command(
         line = {"frame": second.number, "time": second.time, **asdict(approach)}
         say(json.dumps({name: _plain(value) for name, value in line.items()}))
 
-    frames = sf.io.Frames(source, sf.io.Selection(start, end, step, resize), grey=True)
-    with announcing_compilation():
-        track(frames, sf.Tracker(preset, threads=threads), report)
+    with running(source, options) as run:
+        run.track(report)
 
 
 def _inside(box: tuple[int, ...], shape: tuple[int, int]) -> Bools:

@@ -1,17 +1,22 @@
 """`sureflow flow`: two images or a run of frames in, flow out."""
 
-from dataclasses import asdict
-from itertools import compress
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 import sureflow as sf
-from sureflow.cli import outputs, run_options
-from sureflow.cli.messages import announcing_compilation
-from sureflow.cli.options import FLOW_FORMATS, Mask, PresetOrDefault, Scale, Threads, View
+from sureflow.cli import outputs
+from sureflow.cli.messages import announcing_compilation, warn
+from sureflow.cli.options import FLOW_FORMATS, Scale, View, ViewName
+from sureflow.cli.run_options import SOURCES, Overwrite, RunOptions, StoreOptions
+from sureflow.cli.runs import running
 from sureflow.options import MethodName, TrackerMethodName
+
+if TYPE_CHECKING:
+    from sureflow.video.clip import ClipFlow, Sink
 
 PAIR_METHODS, RUN_METHODS = get_args(MethodName), get_args(TrackerMethodName)
 
@@ -25,7 +30,7 @@ EXAMPLES = [
 
 
 def command(
-    source: Annotated[Path, typer.Argument(help=f"The first frame, or {run_options.SOURCES}.")],
+    source: Annotated[Path, typer.Argument(help=f"The first frame, or {SOURCES}.")],
     second: Annotated[Path | None, typer.Argument(help="The second frame.")] = None,
     output: Annotated[
         Path | None,
@@ -40,7 +45,6 @@ def command(
     ] = None,
     view: View = "colour",
     scale: Scale = None,
-    preset: PresetOrDefault = None,
     method: Annotated[
         Any,
         typer.Option(
@@ -50,48 +54,67 @@ def command(
             f"{', '.join(PAIR_METHODS)}. For a run: {', '.join(RUN_METHODS)}.",
         ),
     ] = None,
-    mask: Mask = None,
-    threads: Threads = None,
-    start: run_options.Start = 0,
-    end: run_options.End = None,
-    step: run_options.Step = 1,
-    resize: run_options.Resize = None,
-    channel: run_options.Channel = None,
-    axes: run_options.Axes = None,
-    format: run_options.Format = None,
-    sigma: run_options.Sigma = False,
-    exact: run_options.Exact = False,
-    overwrite: run_options.Overwrite = False,
+    overwrite: Overwrite = False,
+    *,
+    options: RunOptions,
+    store: StoreOptions,
 ) -> None:
     """Estimate the flow from one image to another, or through a run of frames."""
     if not (output or picture):
         raise typer.BadParameter(
             "nothing to write; give either or both", param_hint="-o, --picture"
         )
-    selection = sf.io.Selection(start, end, step, resize, channel, axes)
     methods, given = (PAIR_METHODS, "two images") if second else (RUN_METHODS, "a run of frames")
     if method and method not in methods:
         raise typer.BadParameter(f"{given} can take {', '.join(methods)}", param_hint="--method")
     if second:
-        whole = asdict(sf.io.Selection())
-        for_runs = [name for name, value in asdict(selection).items() if value != whole[name]]
-        for_runs += compress(("format", "sigma", "exact"), (format, sigma, exact))
-        if for_runs:
-            raise typer.BadParameter(f"--{for_runs[0]} is for a run of frames, not for two images")
-        outputs.check(source, second, mask, flow=output, picture=picture)
-    used = sf.io.read_mask(mask) if mask else None
-    if not second:
-        from sureflow.cli import clip
-        from sureflow.video.clip import Settings
-
-        format = format or (sf.io.store_format(output) if output else "zarr")
-        settings = Settings(preset, method, used, selection, sf.io.Storage(format, sigma, exact))
-        clip.run(source, settings, clip.Targets(output, picture, view, scale, overwrite), threads)
+        _refuse_run_options(options, store)
+        _two_images(source, second, options, method, output, picture, view, scale)
         return
-    frames = sf.io.read_image_pair(source, second)
+
+    storage = store.storage(output)
+    with running(source, options, outputs=[picture], method=method, storage=storage) as run:
+        show = run.video(picture, overwrite) if picture else None
+        sinks: list[Sink[ClipFlow]] = [run.store(output, overwrite)] if output else []
+        if show:
+            scale = scale or run.clip.colour_scale()
+            sinks.append(
+                lambda motion: show(
+                    outputs.draw(motion.flow, motion.first.pixels, view, scale), motion.interval
+                )
+            )
+        run.track(*sinks)
+
+
+def _refuse_run_options(options: RunOptions, store: StoreOptions) -> None:
+    defaults = RunOptions().of_frames() | vars(StoreOptions())
+    for name, value in (options.of_frames() | vars(store)).items():
+        if value != defaults[name]:
+            raise typer.BadParameter(f"--{name} is for a run of frames, not for two images")
+
+
+def _two_images(
+    first: Path,
+    second: Path,
+    options: RunOptions,
+    method: MethodName | None,
+    output: Path | None,
+    picture: Path | None,
+    view: ViewName,
+    scale: float | None,
+) -> None:
+    from sureflow.video.tally import Tally
+
+    outputs.check(first, second, options.mask, flow=output, picture=picture)
+    mask = sf.io.read_mask(options.mask) if options.mask else None
+    frames, tally = sf.io.read_image_pair(first, second), Tally()
     with announcing_compilation():  # fields beside the vectors are computed on first use
-        flow = sf.estimate(*frames, preset=preset, mask=used, threads=threads, method=method)
+        flow = sf.estimate(
+            *frames, preset=options.preset, mask=mask, threads=options.threads, method=method
+        )
         if output:
             outputs.save_flow(output, flow)
         if picture:
             outputs.save_picture(picture, outputs.draw(flow, frames[0], view, scale))
+        tally.count(flow, mask)
+    warn(str(tally))

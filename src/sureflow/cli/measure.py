@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 import sureflow as sf
-from sureflow.cli import answers, run_options
-from sureflow.cli.messages import announcing_compilation, say
-from sureflow.cli.options import Preset, Threads, positive
+from sureflow.cli.groups import Without
+from sureflow.cli.messages import say
+from sureflow.cli.options import positive
+from sureflow.cli.run_options import Interval, RunOptions, Source
+from sureflow.cli.runs import running
 
 if TYPE_CHECKING:
     from sureflow.video.clip import ClipFlow
@@ -40,7 +42,7 @@ class _Timing(NamedTuple):
 
 
 def command(
-    source: answers.Source,
+    source: Source,
     output: Annotated[
         Path,
         typer.Option("--output", "-o", help="Write a .csv, with a row for each region and frame."),
@@ -57,31 +59,18 @@ def command(
         typer.Option(callback=positive, help="In --unit.", show_default="from the file"),
     ] = None,
     unit: Annotated[str | None, typer.Option(help="Of --pixel-size.", show_default="µm")] = None,
-    interval: answers.Interval = None,
-    preset: Preset = "balanced",
-    threads: Threads = None,
-    start: run_options.Start = 0,
-    end: run_options.End = None,
-    step: run_options.Step = 1,
-    channel: run_options.Channel = None,
-    axes: run_options.Axes = None,
+    interval: Interval = None,
+    *,
+    options: Annotated[RunOptions, Without("resize")],
 ) -> None:
     """Measure each region's mean velocity in each frame, with 90% intervals."""
-    from sureflow.cli.progress import progress
     from sureflow.io.labels import read_labels
-    from sureflow.video.clip import track
 
     if unit and not pixel_size:
         raise typer.BadParameter("it is the unit of --pixel-size", param_hint="--unit")
-    sf.io.check_outputs([output], filter(None, (source, regions)))
     labels = read_labels(regions) if regions else None
     if labels is not None and not labels.any():
         raise sf.FileError(f"{regions} holds no region: every pixel is 0")
-    frames = sf.io.Frames(source, sf.io.Selection(start, end, step, None, channel, axes), grey=True)
-    size = _pixel_size(pixel_size, unit or "µm", frames)
-    timing = _timing(interval, frames)
-    per = "s" if timing.given or timing.stated else "frame"
-    speeds = [f"{field.name} ({size.unit}/{per})" for field in fields(sf.Velocity)]
 
     def measure(motion: ClipFlow) -> None:
         first, second, flow = motion
@@ -95,12 +84,13 @@ def command(
             for each in found
         )
 
-    with (
-        answers.table(output, ["frame", "time (s)", "region", "pixels", *speeds]) as table,
-        announcing_compilation(),
-        progress(frames.expected and frames.expected - 1, "frames") as count,
-    ):
-        track(frames, sf.Tracker(preset, threads=threads), measure, count)
+    with running(source, options, outputs=[output], inputs=[regions]) as run:
+        size = _pixel_size(pixel_size, unit or "µm", run.frames)
+        timing = _timing(interval, run.frames)
+        per = "s" if timing.given or timing.stated else "frame"
+        speeds = [f"{field.name} ({size.unit}/{per})" for field in fields(sf.Velocity)]
+        table = run.table(output, ["frame", "time (s)", "region", "pixels", *speeds])
+        run.track(measure)
 
 
 def _pixel_size(given: float | None, unit: str, frames: sf.io.Frames) -> sf.io.PixelSize:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from dataclasses import astuple, fields
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import typer
 
 import sureflow as sf
-from sureflow.cli import answers, outputs, run_options
-from sureflow.cli.messages import announcing_compilation
-from sureflow.cli.options import Mask, Preset, Threads
+from sureflow.cli.run_options import Overwrite, RunOptions, Source
+from sureflow.cli.runs import running
 
 if TYPE_CHECKING:
-    from sureflow.io.mp4 import VideoWriter
+    from PIL.Image import Image
+
     from sureflow.io.tables import Row
 
 Seen: TypeAlias = "tuple[sf.io.Frame, sf.Scene]"
@@ -27,48 +25,33 @@ COLUMNS = ["frame", "time", "id", "left", "top", "width", "height", "x", "y", "a
 
 
 def command(
-    source: answers.Source,
+    source: Source,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Write a .csv, with a row for each object and frame."),
     ] = None,
     picture: Annotated[Path | None, typer.Option(help="Write an .mp4 of the objects.")] = None,
-    preset: Preset = "balanced",
-    mask: Mask = None,
-    threads: Threads = None,
-    start: run_options.Start = 0,
-    end: run_options.End = None,
-    step: run_options.Step = 1,
-    resize: run_options.Resize = None,
-    channel: run_options.Channel = None,
-    axes: run_options.Axes = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an older .mp4.")] = False,
+    overwrite: Overwrite = False,
+    *,
+    options: RunOptions,
 ) -> None:
-    """Find and follow moving objects, before a fixed, shaking or moving camera."""
-    from sureflow.cli.progress import progress
-    from sureflow.io.mp4 import VideoWriter
-    from sureflow.io.sources.reader import resized_mask
-    from sureflow.video import pipeline
+    """Find and follow moving objects, before a fixed, shaking or moving camera.
 
+    With --pairs each pair stands alone, and its ids start from 1.
+    """
     if not (output or picture):
         raise typer.BadParameter("give either or both", param_hint="-o, --picture")
-    sf.io.check_outputs(filter(None, (output, picture)), filter(None, (source, mask)))
-    selection = sf.io.Selection(start, end, step, resize, channel, axes)
-    used = sf.io.read_mask(mask) if mask else None
-    frames = sf.io.Frames(source, selection, mask=used)
-    tracker = sf.ObjectTracker(preset, mask=resized_mask(used, selection), threads=threads)
-    sinks: list[Callable[[Seen], object]] = []
-    with announcing_compilation(), ExitStack() as stack:
+    with running(source, options, outputs=[output, picture], grey=False) as run:
+        sinks: list[Callable[[Seen], object]] = []
         if picture:
-            video = VideoWriter(picture, overwrite)
-            stack.enter_context(outputs.reported(video, "pictures"))
-            sinks.append(partial(_show, video, frames.source.kind != "stack"))
+            show = run.video(picture, overwrite)
+            sinks.append(lambda seen: show(_picture(*seen), seen[1].interval))
         if output:
             speeds = [field.name for field in fields(sf.Velocity)]
-            table = stack.enter_context(answers.table(output, [*COLUMNS, *speeds, "interval"]))
+            table = run.table(output, [*COLUMNS, *speeds, "interval"])
             sinks.append(lambda seen: table.extend(_rows(*seen)))
-        sinks.append(stack.enter_context(progress(frames.expected, "frames")))
-        pipeline.run(frames, lambda frame: (frame, tracker.update(frame.pixels, frame.time)), sinks)
+        preset = options.preset or "balanced"
+        run.follow(sf.ObjectTracker(preset, mask=run.clip.mask, threads=options.threads), *sinks)
 
 
 def _rows(frame: sf.io.Frame, scene: sf.Scene) -> Iterator[Row]:
@@ -77,10 +60,8 @@ def _rows(frame: sf.io.Frame, scene: sf.Scene) -> Iterator[Row]:
         yield frame.number, frame.time, each.id, *place, *astuple(each.velocity), scene.interval
 
 
-def _show(video: VideoWriter, timed: bool, seen: Seen) -> None:
+def _picture(frame: sf.io.Frame, scene: sf.Scene) -> Image:
     from sureflow.viz.objects import objects_picture
 
-    frame, scene = seen
     boxes = {each.id: (each.box, f"{each.id}: {each.velocity.speed:.1f}") for each in scene.objects}
-    picture = objects_picture(frame.pixels, scene.labels, boxes)
-    video.append(picture, scene.interval if timed else None)
+    return objects_picture(frame.pixels, scene.labels, boxes)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import sureflow as sf
 from sureflow.cli.messages import say
@@ -14,10 +12,6 @@ from sureflow.cli.options import ViewName
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from PIL.Image import Image
-
-    from sureflow.io.recorder import Recorder
-
-Writer = TypeVar("Writer", bound="sf.io.FlowWriter | Recorder")
 
 
 def check(*inputs: Path | None, flow: Path | None = None, picture: Path | None = None) -> None:
@@ -51,16 +45,3 @@ def save_flow(path: Path, flow: sf.Flow) -> None:
 def save_picture(path: Path, picture: Image) -> None:
     sf.io.write_picture(path, picture)
     say(f"wrote {path} (picture)")
-
-
-@contextmanager
-def reported(writer: Writer, things: str) -> Iterator[Writer]:
-    """Close a writer at the end of the block, and say what it holds, even after an error."""
-    state = ", incomplete"
-    try:
-        with writer:
-            yield writer
-        state = ""
-    finally:
-        if writer.count or not state:
-            say(f"wrote {writer.path} ({writer.count} {things}{state})")

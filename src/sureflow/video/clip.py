@@ -1,27 +1,41 @@
-"""The flow of a whole clip: what `sureflow flow SOURCE` and `sureflow batch` share."""
+"""One clip, from its source to its outputs. Every command that reads a run goes through here."""
 
 from __future__ import annotations
 
-import hashlib
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sureflow.errors import FileError, InputError
-from sureflow.flow import Bools, Flow
-from sureflow.io import FlowWriter, Frame, Frames, Selection, Storage
+from sureflow.errors import FileError
+from sureflow.flow import Flow
+from sureflow.io import FlowWriter, Frame, Frames, create_flows
+from sureflow.io.paths import PathLike
 from sureflow.io.sources.reader import resized_mask
-from sureflow.options import PresetName, TrackerMethodName
 from sureflow.tracker import Tracker
 from sureflow.video import pipeline
+from sureflow.video.settings import Settings
+from sureflow.video.tally import Tally
 from sureflow.viz import flow_scale
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+Sink: TypeAlias = Callable[[T], object]
 
 SCALE_PAIRS = 30  # that are sampled to choose a clip's colour scale
 SCALE_PERCENTILE = 90
+LIVE_SCALE = 10.0  # px, since a camera cannot be sampled beforehand
+
+
+class Follower(Protocol[T_co]):
+    """What takes a clip a frame at a time, as `Tracker` and `ObjectTracker` do."""
+
+    def update(self, frame: ArrayLike, time: float | None = None) -> T_co: ...
+    def reset(self) -> None: ...
 
 
 class ClipFlow(NamedTuple):
@@ -42,60 +56,69 @@ class ClipFlow(NamedTuple):
         writer.append(self.flow, number=first.number, time=first.time, interval=self.interval)
 
 
-@dataclass(frozen=True, eq=False)
-class Settings:
-    """All that decides the result for a source."""
+class Clip:
+    """A source, opened for one run. Reading, estimating and each sink have a thread each."""
 
-    preset: PresetName | None = None
-    method: TrackerMethodName | None = None
-    mask: Bools | None = None
-    """At the source's own size."""
-    selection: Selection = field(default_factory=Selection)
-    storage: Storage = field(default_factory=Storage)
+    def __init__(
+        self, source: PathLike, settings: Settings, threads: int | None = None, grey: bool = True
+    ) -> None:
+        self.settings, self.threads = settings, threads
+        self.frames = Frames(source, settings.selection, grey=grey, mask=settings.mask)
+        self.mask = resized_mask(settings.mask, settings.selection)
+        self.tally = Tally()
 
-    def __post_init__(self) -> None:
-        if self.preset and self.method:
-            raise InputError("give a preset or a method, not both")
+    def track(self, *sinks: Sink[ClipFlow]) -> None:
+        """Give each flow to every sink, and count it. Raises `FileError` if there is none."""
+        tracker, previous = self._tracker(), None
 
-    def as_json(self) -> dict[str, Any]:
-        """As they come back from a result's record, with a digest for the mask."""
-        mask = None if self.mask is None else hashlib.sha256(self.mask.tobytes()).hexdigest()
-        preset = None if self.method else self.preset or "balanced"
-        settings = {"method": self.method, "preset": preset, "mask": mask}
-        return dict(
-            json.loads(json.dumps(settings | asdict(self.selection) | asdict(self.storage)))
-        )
+        def step(frame: Frame) -> ClipFlow | None:
+            nonlocal previous
+            first, previous = previous, frame
+            flow = _update(tracker, frame)
+            return None if first is None or flow is None else ClipFlow(first, frame, flow)
 
-    def tracker(self, threads: int | None) -> Tracker:
-        mask = resized_mask(self.mask, self.selection)
-        return Tracker(self.preset, method=self.method, mask=mask, threads=threads)
+        pipeline.run(self.frames, step, [*sinks, lambda motion: self.count(motion.flow)])
+
+    def follow(self, follower: Follower[T], *sinks: Sink[tuple[Frame, T]]) -> None:
+        """Give every sink each frame, with what `follower` makes of it.
+
+        The follower's flows are its own, so one of the sinks should `count` them.
+        """
+        pipeline.run(self.frames, lambda frame: (frame, _update(follower, frame)), sinks)
+
+    def count(self, flow: Flow) -> None:
+        """Add a flow to the `tally`."""
+        self.tally.count(flow, self.mask)
+
+    def create_store(
+        self, path: Path, overwrite: bool, origin: Mapping[str, Any] | None = None
+    ) -> FlowWriter:
+        """A store for `ClipFlow.store`, whose record says where its flows came from."""
+        origin = origin or {"name": self.frames.source.name}
+        about = {"source": origin, "settings": self.settings.as_json()}
+        return create_flows(path, self.settings.storage, about=about, overwrite=overwrite)
+
+    def colour_scale(self) -> float:
+        """One scale for the whole clip, from pairs of frames throughout it, scene cuts aside."""
+        if self.frames.live:
+            return LIVE_SCALE
+        selection, tracker, scales = self.settings.selection, self._tracker(), []
+        numbers = selection.firsts(self.frames.source.count or selection.start + 1000)
+        firsts = numbers[:: len(numbers) // SCALE_PAIRS + 1]
+        seconds = {number + selection.span for number in firsts}
+        with suppress(FileError):  # the main pass reports it, with the flows before it kept
+            for frame in self.frames.again({*firsts, *seconds}):
+                flow = _update(tracker, frame._replace(follows=frame.number in seconds))
+                if flow is not None and not flow.cut:
+                    scales.append(flow_scale(flow))
+        return float(np.percentile(scales or [1], SCALE_PERCENTILE, method="higher"))
+
+    def _tracker(self) -> Tracker:
+        preset, method = self.settings.preset, self.settings.method
+        return Tracker(preset, method=method, mask=self.mask, threads=self.threads)
 
 
-def track(frames: Frames, tracker: Tracker, *sinks: Callable[[ClipFlow], object]) -> None:
-    """Give each flow of a clip to every sink. Raises `FileError` if there is none."""
-    previous: Frame | None = None
-
-    def step(frame: Frame) -> ClipFlow | None:
-        nonlocal previous
-        first, previous = previous, frame
-        flow = tracker.update(frame.pixels, frame.time)
-        return None if first is None or flow is None else ClipFlow(first, frame, flow)
-
-    pipeline.run(frames, step, sinks)
-
-
-def clip_scale(frames: Frames, settings: Settings, threads: int | None) -> float:
-    """One colour scale for a clip, from pairs of frames throughout it, scene cuts aside."""
-    selection, scales = settings.selection, []
-    numbers = selection.firsts(frames.source.count or selection.start + 1000)
-    firsts = numbers[:: len(numbers) // SCALE_PAIRS + 1]
-    seconds = {number + selection.span for number in firsts}
-    tracker = None
-    with suppress(FileError):  # the main pass reports it, with the flows before it kept
-        for frame in frames.again({*firsts, *seconds}):
-            if tracker is None or frame.number not in seconds:
-                tracker = settings.tracker(threads)
-            flow = tracker.update(frame.pixels)
-            if flow is not None and not flow.cut:
-                scales.append(flow_scale(flow))
-    return float(np.percentile(scales or [1], SCALE_PERCENTILE, method="higher"))
+def _update(follower: Follower[T], frame: Frame) -> T:
+    if not frame.follows:
+        follower.reset()
+    return follower.update(frame.pixels, frame.time)

@@ -115,7 +115,8 @@ class FlowWriter(ABC):
     def __init__(
         self, path: Path, storage: Storage, about: Mapping[str, Any], overwrite: bool
     ) -> None:
-        self.path, self.storage, self._about, self._overwrite = path, storage, about, overwrite
+        self.path, self.storage, self._overwrite = path, storage, overwrite
+        self.about = dict(about)  # what is added to it goes into the finished record
         self.count = 0
         self._shape: tuple[int, int] | None = None
         self._target = path
@@ -188,7 +189,7 @@ class FlowWriter(ABC):
             grown.rmdir()
 
     def _mark(self, complete: bool) -> None:
-        record = {VERSION_KEY: VERSION, "complete": complete, **self._about}
+        record = {VERSION_KEY: VERSION, "complete": complete, **self.about}
         write_json(self.path / self.record_name, record)
 
     def _replaceable(self) -> list[Path]:

@@ -13,8 +13,9 @@ from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from sureflow.errors import InputError
+from sureflow.tracker import Tracker
 from sureflow.video.batch.jobs import Job, Outcome
-from sureflow.video.clip import Settings
+from sureflow.video.settings import Settings
 
 LOOPBACK = "127.0.0.1"
 
@@ -53,10 +54,10 @@ def warm_up(settings: Settings) -> None:
     noise = np.random.default_rng(0).integers(0, 256, (3, 64, 64))
     for dtype in (np.uint8, np.uint16):  # what videos decode to
         mask = None if settings.mask is None else noise[0] > 0
-        tracker = Settings(settings.preset, settings.method, mask).tracker(1)
+        tracker = Tracker(settings.preset, method=settings.method, mask=mask, threads=1)
         for frame in noise.astype(dtype):
             flow = tracker.update(frame)
-            if flow is not None and settings.storage.sigma:
+            if flow is not None:
                 _ = flow.sigma
 
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from sureflow.errors import FileError, SureflowError
-from sureflow.io import Frames, create_flows
 from sureflow.io.failures import naming
 from sureflow.io.paths import PathLike, natural_key
 from sureflow.io.stores.store import read_record
-from sureflow.video.clip import ClipFlow, Settings, track
+from sureflow.video.clip import Clip, ClipFlow
+from sureflow.video.settings import Settings
+from sureflow.video.tally import Tally
 
 VIDEO_SUFFIXES = (
     *(".3gp", ".avi", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"),
@@ -50,19 +51,23 @@ class Job:
         check_settings(self.result, record, self.settings)
         return record["complete"] and self.source.exists() and record["source"] == self._origin()
 
+    def tally(self) -> Tally | None:
+        """The counts of cuts, repeats and unsure vectors, if the result is whole and has them."""
+        with naming(self.result, "read"):
+            counts = (read_record(self.result) or {}).get("counts")
+        return counts and Tally(**counts)
+
     def run(self) -> Outcome:
         """Make the result from the first frame on, so that an earlier attempt leaves no trace."""
         writer = None
         try:
-            frames = Frames(
-                self.source, self.settings.selection, grey=True, mask=self.settings.mask
-            )
-            about = {"source": self._origin(), "settings": self.settings.as_json()}
+            clip = Clip(self.source, self.settings, threads=1)
             self.result.parent.mkdir(parents=True, exist_ok=True)
-            writer = create_flows(self.result, self.settings.storage, about=about, overwrite=True)
+            writer = clip.create_store(self.result, overwrite=True, origin=self._origin())
             writer.discard_older()  # or it would pass for the flow of a video that has changed
             with writer:
-                track(frames, self.settings.tracker(1), partial(ClipFlow.store, writer=writer))
+                clip.track(partial(ClipFlow.store, writer=writer))
+                writer.about["counts"] = asdict(clip.tally)
         except (SureflowError, OSError) as error:
             return Outcome(
                 self.name, "partial" if writer and writer.count else "failed", str(error)
@@ -97,7 +102,7 @@ def find_jobs(
 
 def check_settings(path: Path, record: Mapping[str, Any], settings: Settings) -> None:
     """Refuse to add to work that was done with other settings."""
-    before = record.get("settings", {})
+    before = Settings().as_json() | record.get("settings", {})  # an older result lacks new options
     for name, value in settings.as_json().items():
         if before.get(name) != value:
             raise FileError(
