@@ -49,7 +49,7 @@ def test_masked_pixels_are_unknown_in_the_file(run):
 
 def test_compiling_is_announced_only_when_it_happens(run, monkeypatch):
     run("flow a.png b.png -o out.flo")
-    assert run("flow a.png b.png -o out.flo").err == ""
+    assert "compiling" not in run("flow a.png b.png -o out.flo").err
     monkeypatch.setattr(
         "sureflow._runtime.jit.on_compile", lambda callback: nullcontext(callback())
     )

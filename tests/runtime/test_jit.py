@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,10 @@ from sureflow._runtime.jit import kernel
 @kernel
 def answer():
     return following(40)
+
+@kernel
+def doubled(number):
+    return 2 * number
 """,
 }
 CALL = """
@@ -60,6 +65,10 @@ def call(python, package):
     return run
 
 
+def entries(package):
+    return sorted(package.glob("__pycache__/caller.*"))
+
+
 def test_an_edit_to_anything_that_a_kernel_uses_compiles_it_again(package, call):
     assert call() == (["compiling", "41"], "")
     (package / "metrics.py").write_text("")
@@ -68,6 +77,7 @@ def test_an_edit_to_anything_that_a_kernel_uses_compiles_it_again(package, call)
     assert call() == (["compiling", "39"], "")
     (package / "constant.py").write_text("STEP = 2")
     assert call() == (["compiling", "38"], "")
+    assert len(entries(package)) == 1
 
 
 def test_kernels_with_bounds_checks_have_their_own_cache(call):
@@ -87,6 +97,44 @@ def test_a_read_only_install_uses_the_users_cache_or_else_warns_once(package, ca
     printed, warnings = call(first="import sureflow._runtime.threads")
     assert printed == ["compiling", "41"]
     assert warnings.count("set NUMBA_CACHE_DIR") == 1
+
+
+def test_a_warmed_install_uses_its_cache_once_it_is_read_only(package, call):
+    call()
+    refuse = """
+import os, sys
+
+def refuse_writes(event, details):  # permissions do not stop root
+    if event == "os.mkdir" or event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR):
+        raise PermissionError
+
+sys.addaudithook(refuse_writes)
+"""
+    assert call(first=refuse) == (["41"], "")
+
+
+def test_damaged_entries_are_written_again(package, call):
+    calls = "from sureflow.caller import doubled; print(*map(doubled, (1, 1.5, 2j, True)))"
+    expected = ["2", "3.0", "4j", "2"]
+    call(first=calls)
+    empty, torn, one, other, flipped = files = entries(package)
+    whole = {file: file.read_bytes() for file in files}
+    empty.write_bytes(b"")
+    torn.write_bytes(whole[torn][:-100])
+    one.write_bytes(whole[other])
+    other.write_bytes(whole[one])
+    flipped.write_bytes(whole[flipped][:500] + bytes(200) + whole[flipped][700:])
+    assert call(first=calls) == ([*expected, "compiling", "41"], "")
+    hits = "; assert not doubled.stats.cache_misses"
+    assert call(first=calls + hits) == ([*expected, "41"], "")
+
+
+def test_first_runs_at_the_same_time_keep_each_others_entries(call):
+    script = "from sureflow.caller import doubled; print(*map(doubled, {}))"
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(call, [script.format([1]), script.format([1.5])]))
+    printed, _ = call(script.format([1, 1.5]) + "; assert not doubled.stats.cache_misses")
+    assert printed[:2] == ["2", "3.0"]
 
 
 def test_a_full_disk_costs_only_the_cache(call):

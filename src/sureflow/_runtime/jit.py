@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-import hashlib
-import logging
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import config, event
-from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 
+from sureflow._runtime.kernel_cache import KernelCache
 from sureflow._runtime.replay import RecordingCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILED = not config.DISABLE_JIT  # type: ignore[attr-defined]
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^(?:from|import) sureflow([\w.]*)", re.MULTILINE)
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract"},  # fused multiply-add only: NaN guards must survive
@@ -36,14 +29,9 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile on first call from Python, without the GIL, and cache on disk."""
-    # Numba stamps a cache entry with the kernel's own file only, but names it by `__qualname__`.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
     compiled = numba.njit(nogil=True, pipeline_class=RecordingCompiler, **_OPTIONS)(function)
     if COMPILED:
-        try:
-            compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
-        except RuntimeError:
-            _report_no_cache()
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
@@ -71,16 +59,6 @@ def on_compile(callback: Callable[[], object]) -> Iterator[None]:
         yield
 
 
-class _Cache(FunctionCache):
-    """Numba's own cache fails the call that compiled a kernel if the disk is full."""
-
-    def save_overload(self, sig: object, data: object) -> None:
-        try:
-            super().save_overload(sig, data)  # type: ignore[no-untyped-call]
-        except OSError:
-            _report_no_cache()
-
-
 class _FirstCompile(event.Listener):
     def __init__(self, callback: Callable[[], object]) -> None:
         self.pending = [callback]
@@ -91,37 +69,6 @@ class _FirstCompile(event.Listener):
 
     def on_end(self, event: object) -> None:
         pass
-
-
-@cache
-def _digest(source: Path) -> str:
-    """A fingerprint of a file and of all that it imports from sureflow, however indirectly."""
-    reached, pending = {source}, [source]
-    while pending:
-        new = _imported(pending.pop()) - reached
-        reached |= new
-        pending += new
-    digest = hashlib.sha256(repr(config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for path in sorted(reached):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-@cache
-def _imported(source: Path) -> frozenset[Path]:
-    """The files that `source` imports from sureflow; a package counts with all of its files."""
-    files: set[Path] = set()
-    for name in _IMPORT.findall(source.read_bytes()):
-        path = _PACKAGE.joinpath(*name.decode().split("."))
-        files.update(path.rglob("*.py") if path.is_dir() else [path.with_suffix(".py")])
-    return frozenset(files)
-
-
-@cache
-def _report_no_cache() -> None:
-    logging.getLogger("sureflow").warning(
-        "no writable cache folder, so kernels compile on every run; set NUMBA_CACHE_DIR to one"
-    )
 
 
 if hasattr(os, "register_at_fork"):
