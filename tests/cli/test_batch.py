@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import tifffile
 
 import sureflow as sf
 from sureflow.video.batch.cluster import local_client
@@ -137,3 +138,48 @@ def test_a_batch_that_cannot_start_says_why(run, monkeypatch):
 
 def test_a_malformed_scheduler_address_is_one_line(run):
     assert "cannot reach the scheduler" in run("batch in out --scheduler nonsense://").err
+
+
+def test_a_video_that_was_only_touched_keeps_its_result(batch):
+    batch("--match *.avi")
+    before = contents("out")
+    os.utime("in/a/clip.avi", (1, 1))
+    assert batch("--match *.avi").status == 0
+    assert contents("out") == before
+
+
+def test_a_replaced_video_is_noticed_even_with_the_same_size_and_time(batch, clip):
+    def save(frames):
+        tifffile.imwrite("in/stack.tif", frames, metadata={"axes": "TYX"})
+        os.utime("in/stack.tif", (1, 1))
+        assert batch("--match *.tif").status == 0
+        return np.median(sf.open_flows("out/stack.tif.zarr")[0].vectors[..., 0])
+
+    assert [save(clip), save(clip[::-1])] == pytest.approx([2, -2], abs=0.1)
+    assert [path.name for path in Path("out").glob("*.zarr")] == ["stack.tif.zarr"]
+
+
+def test_an_outdated_result_is_kept_aside_until_the_new_one_is_whole(batch, clip, write_video):
+    batch("--match *.avi")
+    Path("in/a/clip.avi").write_text("not a video")
+    for _ in range(2):
+        assert batch("--match *.avi").status == 1
+        assert not Path("out/a/clip.avi.zarr").exists()
+        assert len(list(sf.open_flows("out/a/clip.avi.outdated.zarr"))) == 4
+    write_video(Path("in/a/clip.avi"), clip[:3], "mpeg4")
+    assert batch("--match *.avi").status == 0
+    assert [path.name for path in Path("out/a").iterdir()] == ["clip.avi.zarr"]
+
+
+def test_a_scheduler_with_no_workers_is_one_line(run):
+    with local_client(0) as client:
+        outcome = run(f"batch in out --scheduler {client.scheduler.address} --wait 0.2")
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert "no workers for 0.2 s" in outcome.err
+
+
+def test_a_scheduler_without_sureflow_is_one_line(batch, monkeypatch):
+    monkeypatch.setattr("sureflow.video.batch.cluster.find_spec", {}.get)
+    outcome = batch()
+    assert (outcome.status, outcome.err.count("\n")) == (1, 1)
+    assert "lacks sureflow" in outcome.err

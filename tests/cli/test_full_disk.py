@@ -34,3 +34,23 @@ def test_a_failed_write_is_one_line_and_keeps_the_older_file(
     lines = [f"sureflow: error: cannot write {name}: File too large" for name in names]
     assert done.stderr.splitlines() == lines
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on file size to set")
+def test_a_table_keeps_the_whole_rows_that_fitted(python, folder):
+    script = """
+        import resource
+        from sureflow.io.tables import TableWriter
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+        try:
+            with TableWriter("old.csv", ["a", "b"]) as table:
+                for number in range(1000, 2000):
+                    table.extend([(number, 0.125)])
+        except OSError as error:
+            print(error, table.count, table.path)
+    """
+    (folder / "old.csv").write_text("older")
+    assert python(script).stdout == "cannot write old.csv: File too large 4 old.partial.csv\n"
+    assert (folder / "old.csv").read_text() == "older"
+    assert (folder / "old.partial.csv").read_text().endswith("\n1002,0.125\n1003,0.125\n")

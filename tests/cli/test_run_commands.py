@@ -202,8 +202,9 @@ def test_the_progress_bar_shows_only_on_a_terminal(run, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_or_a_request_to_end_keeps_what_was_done(clip, write_video, stop):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_ctrl_c_or_a_request_to_end_keeps_what_was_done(clip, write_video, name):
+    stop = signal.Signals[name]
     write_video(Path("long.mp4"), 300 * list(clip), preset="ultrafast")
     command = ["flow", "long.mp4", "-o", "out.zarr", "--picture", "out.mp4", "--scale", "3"]
     heed = partial(signal.signal, stop, signal.SIG_DFL)  # a background job ignores SIGINT
@@ -235,3 +236,36 @@ def test_show_draws_any_flow_of_a_run(run):
     assert "Flows: 2" in run("show out.zarr --index 1 -o out.png --view plain").out
     assert sf.read_image("out.png")[0, 0].tolist() == [255, 0, 0]
     assert "no flow 2: it holds 2" in run("show out.zarr --index 2").err
+
+
+@pytest.mark.parametrize("output", ["measure -o out.csv", "flow --scale 3 --picture out.mp4"])
+def test_a_kill_keeps_what_was_done_and_hides_nothing(clip, write_video, output):
+    write_video(Path("long.mp4"), 300 * list(clip), preset="ultrafast")
+    kept = Path(output.split()[-1]).with_stem("out.partial")
+    command = [sys.executable, "-m", "sureflow", *output.split(), "long.mp4"]
+    with subprocess.Popen(command) as process:
+        while process.poll() is None and not (kept.exists() and kept.stat().st_size > 5000):
+            time.sleep(0.01)
+        process.kill()
+    assert [*Path().glob(".*"), *Path().glob("out*")] == [kept]
+    if kept.suffix == ".csv":
+        assert len(np.genfromtxt(kept, delimiter=",", skip_header=1)) > 10
+    else:
+        assert len(list(sf.read_frames(kept, end=5))) == 5
+
+
+@pytest.mark.parametrize("source", ["out", "out/*.png", "o*/flow_*.png", "alias", "links"])
+def test_a_result_that_is_the_input_is_never_overwritten(run, source):
+    run("flow clip.mp4 -o out --format kitti --end 4")
+    Path("alias").symlink_to("out")
+    Path("links").mkdir()
+    for file in Path("out").glob("*.png"):
+        Path("links", file.name).symlink_to(file.absolute())
+    assert "would overwrite the input" in run(f"flow {source} -o out --overwrite").err
+    assert len(list(sf.open_flows("out"))) == 3
+
+
+def test_a_picture_may_go_into_the_folder_of_flows(run):
+    Path("out").mkdir()
+    assert run("flow clip.mp4 -o out --picture out/view.mp4").status == 0
+    assert len(sf.open_flows("out")) == len(list(sf.read_frames("out/view.mp4")))

@@ -55,3 +55,17 @@ def test_a_read_only_file_is_not_replaced(old, monkeypatch):
     monkeypatch.setattr(os, "access", lambda path, mode: path != old)  # chmod does not bind root
     with pytest.raises(sf.FileError, match="read-only"):
         check_outputs([old])
+
+
+def test_a_file_that_is_held_open_for_a_moment_is_still_replaced(old, monkeypatch):
+    replace, refusals = type(old).replace, [PermissionError()] * 2
+
+    def replace_once_free(source, target):
+        if refusals:
+            raise refusals.pop()
+        return replace(source, target)
+
+    monkeypatch.setattr(type(old), "replace", replace_once_free)
+    with writing(old) as file:
+        file.write(b"new")
+    assert [path.read_bytes() for path in old.parent.iterdir()] == [b"new"]

@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import zarr
 
 import sureflow as sf
 from sureflow.io import Storage, create_flows
+from sureflow.io.stores.record import read_record
 
 FORMATS = ["zarr", "flo", "kitti"]
 
@@ -168,3 +170,82 @@ def test_any_folder_of_flow_files_opens(tmp_path):
     stored = sf.open_flows(tmp_path)
     assert [flow.vectors.mean() for flow in stored] == [9, 10]
     assert (stored.complete, stored.times) == (None, None)
+
+
+@pytest.mark.parametrize("name", [*FORMATS, "foreign"])
+def test_a_store_can_be_pickled_and_read_from_anywhere(tmp_path, monkeypatch, name):
+    write(tmp_path / "run", Storage(name.replace("foreign", "flo")))
+    if name == "foreign":
+        (tmp_path / "run/sureflow.json").unlink()
+    monkeypatch.chdir(tmp_path)
+    stored = sf.open_flows("run")
+    expected, pickled = np.array(stored), pickle.dumps(stored)
+    monkeypatch.chdir(tmp_path / "run")
+    assert np.array_equal(pickle.loads(pickled), expected)
+
+
+def edit_table(folder, edit):
+    lines = (write(folder, Storage("flo")) / "frames.csv").read_text().splitlines()
+    (folder / "frames.csv").write_bytes(edit(lines).encode())
+    return folder
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "\n".join,
+        lambda lines: "\ufeff" + "\r\n".join([*lines, "", ",,,,", ""]),
+        lambda lines: "\r".join(lines),
+        lambda lines: "\n".join([lines[0], *lines[:0:-1]]),
+        lambda lines: "\n".join(lines).replace(",", ";").replace(";0.", ";0,"),
+        lambda lines: "\n".join('"' + line.replace(",", '","') + '"' for line in lines),
+        lambda lines: "\n".join(",".join(["note", *line.split(",")[::-1]]) for line in lines),
+    ],
+)
+def test_a_table_that_an_editor_saved_again_reads_the_same(tmp_path, edit):
+    stored = sf.open_flows(edit_table(tmp_path, edit))
+    assert (stored.numbers.tolist(), stored.times.tolist()) == ([0, 2, 4], [0, 1 / 3, 2 / 3])
+    assert [flow.cut for flow in stored] == [False, True, False]
+    assert np.array_equal(stored[2].valid, FLOWS[2].valid)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda lines: "\n".join(lines[:-1]), "no row for flow_000004.flo"),
+        (lambda lines: "\n".join(lines[1:]), "no column 'file'"),
+        (lambda lines: "", "no column 'file'"),
+        (lambda lines: "\n".join([*lines, lines[1]]), "two rows for flow_000000.flo"),
+        (lambda lines: "\n".join(lines).replace("flo,2,", "flo,4,"), "not the flow from frame 4"),
+    ],
+)
+def test_a_table_that_no_longer_fits_its_files_is_refused(tmp_path, edit, cause):
+    with pytest.raises(sf.FileError, match=cause):
+        sf.open_flows(edit_table(tmp_path, edit))
+
+
+def test_flows_keep_the_order_in_which_they_were_written(tmp_path):
+    with create_flows(tmp_path, Storage("flo")) as writer:
+        for number in (5, 3, 4):
+            writer.append(FLOWS[0], number=number)
+    assert sf.open_flows(tmp_path).numbers.tolist() == [5, 3, 4]
+
+
+@pytest.mark.parametrize("name", ["zarr", "flo"])
+def test_one_whole_result_exists_at_every_step_of_replacing(tmp_path, monkeypatch, name):
+    path, wholes = write(tmp_path / "out", Storage(name)), []
+
+    def watched(action):
+        def act(*arguments, **options):
+            action(*arguments, **options)
+            records = {each: read_record(each) or {} for each in tmp_path.iterdir()}
+            whole = [sf.open_flows(each) for each in records if records[each].get("complete")]
+            wholes.append([len(list(flows)) for flows in whole])
+
+        return act
+
+    for action in ("replace", "link", "unlink"):
+        monkeypatch.setattr(os, action, watched(getattr(os, action)))
+    write(path, Storage(name), FLOWS[:2], overwrite=True)
+    assert (wholes[0], wholes[-1]) == ([3], [2])
+    assert all(wholes)

@@ -237,7 +237,11 @@ def test_only_our_own_picture_is_replaced_and_only_whole(tmp_path, clip, write_v
         with pytest.raises(sf.FileError, match=r"a\.mp4: its pictures differ in size"):
             video.append(np.zeros((64, 64, 3), np.uint8))
     assert pixels(path).shape == (1, 16, 16, 3)
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.mp4", "holiday.mp4"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == [
+        "a.mp4",
+        "a.partial.mp4",
+        "holiday.mp4",
+    ]
 
 
 @pytest.mark.parametrize("colour_space", [1, 8, 9])  # BT.709, YCgCo and BT.2020

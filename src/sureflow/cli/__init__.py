@@ -44,6 +44,8 @@ COMMANDS = {
     "reproduce": reproduce,
 }
 
+STOP_SIGNALS = ("SIGTERM", "SIGHUP", "SIGBREAK")  # no platform has all three
+
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 for name, module in COMMANDS.items():
     app.command(name, epilog=examples(module.EXAMPLES))(flattened(module.command))
@@ -67,7 +69,9 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for decoder in ("imagecodecs", "tifffile"):  # they log harmless quirks of a file's metadata
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidy up, as on Ctrl-C
+    for request in signal.Signals:  # tidy up as on Ctrl-C, unless told to ignore it, as by nohup
+        if request.name in STOP_SIGNALS and signal.getsignal(request) == signal.SIG_DFL:
+            signal.signal(request, lambda number, _: sys.exit(128 + number))
     status = run(sys.argv[1:])
     gc.freeze()  # spares the collection of Numba's objects at exit, which takes 0.1 s
     return status

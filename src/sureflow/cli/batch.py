@@ -8,6 +8,7 @@ import typer
 
 from sureflow.cli.groups import Without
 from sureflow.cli.messages import announcing_compilation, say, warn
+from sureflow.cli.options import positive
 from sureflow.cli.run_options import RunOptions, StoreOptions
 from sureflow.options import TrackerMethodName
 
@@ -32,6 +33,10 @@ def command(
         str | None,
         typer.Option(metavar="ADDRESS", help="Use this Dask cluster, which sees the same files."),
     ] = None,
+    wait: Annotated[
+        float,
+        typer.Option(metavar="SECONDS", callback=positive, help="For that cluster to get workers."),
+    ] = 20,
     method: Annotated[
         TrackerMethodName | None, typer.Option(help="A paper's tracker, in place of a preset.")
     ] = None,
@@ -55,7 +60,7 @@ def command(
                 warn(f"{outcome.status}: {outcome.video}: {outcome.error}")
 
         outcomes = batch.run_batch(
-            jobs, results, workers=workers, scheduler=scheduler, on_outcome=report
+            jobs, results, workers=workers, scheduler=scheduler, wait=wait, on_outcome=report
         )
     ends = Counter(outcome.status for outcome in outcomes)
     summary = f"{ends['ok']} ok, {ends['partial']} partial, {ends['failed']} failed"

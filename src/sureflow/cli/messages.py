@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import TextIO
 
 
@@ -11,7 +11,8 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    _print(f"sureflow: {text}", sys.stderr)
+    with suppress(OSError):  # the terminal may be gone, and a note is no reason to stop
+        _print(f"sureflow: {text}", sys.stderr)
 
 
 def examples(commands: Iterable[str]) -> str:

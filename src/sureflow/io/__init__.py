@@ -8,7 +8,8 @@ from sureflow.io.pairs import Pair, PairFiles, find_pairs
 from sureflow.io.sources.reader import Frames, read_frames
 from sureflow.io.sources.source import Frame, PixelSize, Selection
 from sureflow.io.stores.access import create_flows, open_flows, store_format
-from sureflow.io.stores.store import Flows, FlowWriter, Storage
+from sureflow.io.stores.flows import Flows
+from sureflow.io.stores.store import FlowWriter, Storage
 
 __all__ = [
     "FlowWriter",

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+from av.container import OutputContainer
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc
 from numpy.typing import NDArray
 from PIL.Image import Image
 
 from sureflow.errors import FileError, InputError
 from sureflow.io.failures import naming
-from sureflow.io.outputs import check_outputs
+from sureflow.io.outputs import writing
 from sureflow.io.paths import PathLike
 from sureflow.io.recorder import Recorder
 from sureflow.io.sources.video import open_container
@@ -22,6 +23,9 @@ from sureflow.io.sources.video import open_container
 TICK = Fraction(1, 90_000)  # s
 DEFAULT_DURATION = 1 / 25  # s
 SIGNATURE = "Drawn by sureflow"
+
+# While it grows, the file is a run of fragments of a second each, which plays wherever it ends.
+FRAGMENTED = {"movflags": "+empty_moov", "frag_duration": "1000000", "flush_packets": "1"}
 
 
 class VideoWriter(Recorder):
@@ -31,15 +35,15 @@ class VideoWriter(Recorder):
     """
 
     def __init__(self, path: PathLike, overwrite: bool = False) -> None:
-        super().__init__(path)
-        if self.path.suffix.lower() != ".mp4":
+        if Path(path).suffix.lower() != ".mp4":
             raise FileError(f"{path}: the name of a moving picture must end in .mp4")
-        check_outputs([path])
+        super().__init__(path)
         with naming(path, "write"):
             if self.path.exists() and not _is_ours(self.path):
                 raise FileError("it exists, and sureflow did not draw it")
             if self.path.exists() and not overwrite:
                 raise FileError("it exists; ask to overwrite it, or choose another name")
+        self._open = ExitStack()
         self._clock, self._duration = 0.0, DEFAULT_DURATION
         self._durations: dict[int | None, int] = {}  # in ticks, of the frames inside the encoder
 
@@ -47,12 +51,28 @@ class VideoWriter(Recorder):
         """Show 8-bit RGB for `duration` seconds; if that is unknown, as long as the last one."""
         if duration is not None and duration > 0:
             self._duration = max(duration, 2 * float(TICK))
-        with self._discarding_on_failure():
+        with self._writing():
             self._encode(self._frame(np.asarray(picture)))
             self.count += 1
 
-    def _flush(self) -> None:
-        self._encode(None)
+    def _close(self) -> None:
+        with self._open:
+            if self.count:
+                self._encode(None)
+
+    def _finish(self) -> None:
+        """Join the fragments under one index at the start, which every player can seek in."""
+        with (
+            open_container(self.path) as fragments,
+            writing(self._asked) as file,
+            _new_container(file.name, movflags="+faststart") as whole,
+        ):
+            stream = whole.add_stream_from_template(fragments.streams.video[0], time_base=TICK)
+            for packet in fragments.demux():
+                if packet.size:
+                    packet.stream = stream
+                    whole.mux(packet)
+        self.path.unlink()
 
     def _frame(self, pixels: NDArray[np.uint8]) -> av.VideoFrame:
         height, width = pixels.shape[:2]
@@ -70,11 +90,8 @@ class VideoWriter(Recorder):
         return frame
 
     def _start(self, width: int, height: int) -> None:
-        file = self._open_file()
-        # By name, since FFmpeg opens the file again to move the index to its start.
-        container = av.open(file.name, "w", "mp4", container_options={"movflags": "+faststart"})
+        container = _new_container(str(self._begin().absolute()), **FRAGMENTED)
         self._container = self._open.enter_context(container)
-        container.metadata["comment"] = SIGNATURE
         rate = Fraction(1 / self._duration).limit_denominator(1001)
         options = {"preset": "veryfast", "crf": "18", "bf": "0"}  # B-frames blur uneven durations
         self._stream = container.add_stream("libx264", rate, options, time_base=TICK)
@@ -87,6 +104,13 @@ class VideoWriter(Recorder):
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.pop(packet.pts)
             self._container.mux(packet)
+
+
+def _new_container(name: str, **options: str) -> OutputContainer:
+    """By its name, since FFmpeg opens the file again to move the index to its start."""
+    container = av.open(name, "w", "mp4", container_options=options)
+    container.metadata["comment"] = SIGNATURE
+    return container
 
 
 def _is_ours(path: Path) -> bool:

@@ -1,36 +1,55 @@
 """Check outputs before any work, and write them whole or not at all."""
 
+import glob
 import itertools
 import json
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from sureflow.errors import FileError
 from sureflow.io.failures import naming
 from sureflow.io.paths import PathLike
 
+T = TypeVar("T")
+
+# On Windows a file cannot be replaced while a reader or a virus scanner has it open.
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)  # s
+
+TEMPORARY = r".+\.[0-9a-f]{8}\.part"  # the names that `writing` uses
+
 
 @contextmanager
-def writing(path: PathLike, rename: Callable[[Path], Path] = Path) -> Iterator[BinaryIO]:
+def writing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a temporary file that takes the place of `path` only if the block succeeds.
 
-    `rename` is asked at the end, and may give the file another name in the same folder.
+    It is not hidden, so that one which a kill leaves behind is seen.
     """
     with naming(path, "write"):
-        target = _writable_target(path)
-        temporary = target.with_name(f".sureflow-{os.urandom(8).hex()}.part")
+        target = writable_target(path)
+        temporary = target.with_name(f"{target.name.lstrip('.')[:50]}.{os.urandom(4).hex()}.part")
         try:
             with temporary.open("x+b") as file:
                 if target.exists():
                     shutil.copymode(target, temporary)
                 yield file
-            temporary.replace(rename(target))
+            patiently(temporary.replace, target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def patiently(action: Callable[[T], object], argument: T) -> None:
+    """Replace or move something, and try again for two seconds if that is refused."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            action(argument)
+            return
+        time.sleep(pause)
+    action(argument)
 
 
 def partial_name(path: Path) -> Path:
@@ -58,11 +77,18 @@ def check_outputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike] = ()) 
     taken = [(Path(path), "the input") for path in inputs]
     for output in outputs:
         with naming(output, "write"):
-            target = _writable_target(output)
+            target = writable_target(output)
             for other, role in taken:
                 if _same_file(target, other):
                     raise FileError(f"it would overwrite {role} {other}")
         taken.append((Path(output), "the other output"))
+
+
+def check_apart(folder: Path, source: PathLike) -> None:
+    """Refuse a folder of results that is or holds a source: a file, a folder or a glob's match."""
+    for path in _members(Path(source)) if folder.is_dir() else ():
+        if any(map(folder.samefile, (path, *path.resolve().parents))):
+            raise FileError(f"cannot write {folder}: it would overwrite the input {source}")
 
 
 def check_folder(path: Path) -> None:
@@ -74,7 +100,8 @@ def check_folder(path: Path) -> None:
         raise FileError(f"{folder} is read-only")
 
 
-def _writable_target(path: PathLike) -> Path:
+def writable_target(path: PathLike) -> Path:
+    """The file that writing to `path` would make or replace. Raises if that is not allowed."""
     target = Path(path).resolve()  # write through a link, rather than over it
     if not target.parent.is_dir():
         raise FileError(f"there is no folder {target.parent}")
@@ -84,6 +111,16 @@ def _writable_target(path: PathLike) -> Path:
         if needed.exists() and not os.access(needed, os.W_OK):
             raise FileError(f"{needed} is read-only")
     return target
+
+
+def _members(path: Path) -> Iterator[Path]:
+    """All that an input stands for. The files of a folder may be links to somewhere else."""
+    if path.is_dir():
+        yield from (entry for entry in path.iterdir() if entry.is_symlink() and entry.exists())
+    if path.exists():
+        yield path
+    else:
+        yield from filter(Path.exists, map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
 
 
 def _same_file(one: Path, other: Path) -> bool:

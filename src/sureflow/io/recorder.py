@@ -2,57 +2,70 @@
 
 from __future__ import annotations
 
+import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
-from sureflow.io.outputs import partial_name, writing
+from sureflow.io.failures import naming
+from sureflow.io.outputs import partial_name, patiently, writable_target
 from sureflow.io.paths import PathLike
 
 
-class Recorder:
-    """Base of the writers whose file appears when their `with` block ends.
+class Recorder(ABC):
+    """Base of the writers whose file takes its name when their `with` block ends normally.
 
-    If the block raised, as it does when Ctrl-C ends a camera's run, the pieces so far are kept
-    under a `partial_name`, which `path` then gives. So they neither pass for a whole file nor
-    replace one. A failure to write leaves no file.
+    Until then it grows under a `partial_name`, which `path` gives. So after an error, a full disk,
+    Ctrl-C or a kill, the pieces so far are kept, yet neither pass for a whole file nor replace one.
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.path, self.count = Path(path), 0
-        self._open, self._whole = ExitStack(), True
+        self.path = self._asked = Path(path)
+        self.count, self._failed = 0, False
+        with naming(path, "write"):
+            self._target = writable_target(path)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self._whole = failure is None
-        if not (self._whole or self.count):
-            self._open.__exit__(GeneratorExit, GeneratorExit(), None)  # discards the file
-        with self._discarding_on_failure():
-            if self.count:
-                self._flush()
-            self._open.close()
+        if self.path == self._asked:  # nothing was begun
+            return
+        try:
+            if failure is None and not self._failed:
+                with self._writing():
+                    self._close()
+                    self._finish()
+                self.path = self._asked
+            else:
+                with suppress(Exception):  # the first failure is the one to tell
+                    self._close()
+        finally:
+            if self.path != self._asked and not self.count:
+                self.path.unlink(missing_ok=True)
 
-    def _flush(self) -> None:
-        """Write what is still held back."""
+    @abstractmethod
+    def _close(self) -> None:
+        """Write what is still held back, and let go of the file."""
 
-    def _open_file(self) -> BinaryIO:
-        return self._open.enter_context(writing(self.path, self._final_name))
+    def _finish(self) -> None:
+        patiently(self.path.replace, self._target)
 
-    def _final_name(self, target: Path) -> Path:
-        if self._whole:
-            return target
-        kept = partial_name(target)
-        self.path = kept if self.path.is_symlink() else self.path.with_name(kept.name)
-        return kept
+    def _begin(self) -> Path:
+        """Claim the file that is to grow."""
+        beside = self._target if self._asked.is_symlink() else self._asked
+        (growing := partial_name(beside)).touch(exist_ok=False)
+        self.path = growing
+        if self._target.exists():
+            shutil.copymode(self._target, growing)
+        return growing
 
     @contextmanager
-    def _discarding_on_failure(self) -> Iterator[None]:
-        try:
+    def _writing(self) -> Iterator[None]:
+        """Name the file in any failure, after which it can no longer become whole."""
+        failed, self._failed = self._failed, True
+        with naming(self._asked, "write"):
             yield
-        except BaseException:
-            self.count = 0
-            with self._open:  # which removes the temporary file, and names it in the error
-                raise
+        self._failed = failed

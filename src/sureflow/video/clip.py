@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sureflow.errors import FileError
 from sureflow.flow import Flow
 from sureflow.io import FlowWriter, Frame, Frames, create_flows
+from sureflow.io.outputs import check_apart
 from sureflow.io.paths import PathLike
 from sureflow.io.sources.reader import resized_mask
 from sureflow.tracker import Tracker
@@ -62,7 +63,7 @@ class Clip:
     def __init__(
         self, source: PathLike, settings: Settings, threads: int | None = None, grey: bool = True
     ) -> None:
-        self.settings, self.threads = settings, threads
+        self._source, self.settings, self.threads = source, settings, threads
         self.frames = Frames(source, settings.selection, grey=grey, mask=settings.mask)
         self.mask = resized_mask(settings.mask, settings.selection)
         self.tally = Tally()
@@ -96,7 +97,9 @@ class Clip:
         """A store for `ClipFlow.store`, whose record says where its flows came from."""
         origin = origin or {"name": self.frames.source.name}
         about = {"source": origin, "settings": self.settings.as_json()}
-        return create_flows(path, self.settings.storage, about=about, overwrite=overwrite)
+        writer = create_flows(path, self.settings.storage, about=about, overwrite=overwrite)
+        check_apart(path, self._source)
+        return writer
 
     def colour_scale(self) -> float:
         """One scale for the whole clip, from pairs of frames throughout it, scene cuts aside."""

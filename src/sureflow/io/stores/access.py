@@ -8,15 +8,10 @@ from sureflow.errors import FileError
 from sureflow.io.failures import naming
 from sureflow.io.flows import FLOW_FORMATS
 from sureflow.io.paths import PathLike
+from sureflow.io.stores.flows import Flows
 from sureflow.io.stores.folder_store import FolderWriter, open_folder, open_foreign_folder
-from sureflow.io.stores.store import (
-    FOLDER_RECORD,
-    Flows,
-    FlowWriter,
-    Storage,
-    StoreName,
-    read_record,
-)
+from sureflow.io.stores.record import FOLDER_RECORD, read_record
+from sureflow.io.stores.store import FlowWriter, Storage, StoreName
 
 # Whoever gives one of these expects a file, and not a folder of that name.
 FILE_ENDINGS = (".avi", ".csv", ".gif", ".h5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".tif")
@@ -36,8 +31,8 @@ def open_flows(path: PathLike) -> Flows:
     FileError
         If the path is missing, damaged or of a newer format version.
     """
-    path = Path(path)
     with naming(path, "read"):
+        path = Path(path).absolute()  # the flows may be read later, or by another process
         record = read_record(path)
         if record is None:
             return open_foreign_folder(path)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import csv
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +16,20 @@ from sureflow.flow import Flow
 from sureflow.io.failures import naming
 from sureflow.io.flows import FLOW_FORMATS, read_flow, write_flow
 from sureflow.io.paths import in_natural_order
-from sureflow.io.stores.store import FOLDER_RECORD, Flows, FlowWriter, Row
+from sureflow.io.stores.flows import Flows, Row
+from sureflow.io.stores.record import FLOW_FILE, FOLDER_RECORD
+from sureflow.io.stores.store import FlowWriter
+from sureflow.io.tables import append_whole
 
 TABLE = "frames.csv"
+COLUMNS = ("file", *Row._fields)
 SUFFIXES = {"flo": ".flo", "kitti": ".png"}
+WORDS = {"": math.nan, "na": math.nan, "true": 1.0, "false": 0.0}  # as spreadsheets and R write
 
 
 class FolderWriter(FlowWriter):
-    record_name = FOLDER_RECORD
+    records = (FOLDER_RECORD,)
+    _last = -math.inf
 
     def _append(self, flow: Flow, row: Row) -> None:
         name = f"flow_{row.frame:06}{SUFFIXES[self.storage.format]}"
@@ -28,23 +37,34 @@ class FolderWriter(FlowWriter):
             raise InputError(f"there is a flow from frame {row.frame} already")
         write_flow(self.path / name, flow)
         cells = ["" if value is None or np.isnan(value) else repr(value + 0) for value in row]
-        with naming(self.path, "write"), (self.path / TABLE).open("a", newline="") as table:
-            if not self.count:
-                print("file", *Row._fields, sep=",", file=table)
-            print(name, *cells, sep=",", file=table)
-        self.count += 1
+        lines = [(name, *cells)] if self.count else [COLUMNS, (name, *cells)]
+        with naming(self.path, "write"), (self.path / TABLE).open("ab", buffering=0) as table:
+            append_whole(table, "".join(",".join(line) + "\n" for line in lines).encode())
+        self.about["ascending"] = self.about.get("ascending", True) and row.frame > self._last
+        self.count, self._last = self.count + 1, row.frame
 
 
 def open_folder(path: Path, record: Mapping[str, Any]) -> Flows:
-    written = record["complete"] or (path / TABLE).exists()
-    lines = (path / TABLE).read_text().split("\n")[1:-1] if written else []  # whole lines only
-    rows = [line.split(",") for line in lines]
-    table = np.array([[float(cell or "nan") for cell in row[1:]] for row in rows]).reshape(-1, 4)
-    frames, times, intervals, cuts = table.T
+    """The table may have been saved again by an editor, so it is checked against the files."""
+    try:
+        listed = _listed(path / TABLE, record["complete"])
+        held = {entry.name for entry in path.iterdir() if FLOW_FILE.fullmatch(entry.name)}
+        if record["complete"] and (unlisted := held - listed.keys()):
+            raise ValueError(f"it has no row for {min(unlisted)}")
+    except (ValueError, csv.Error, FileNotFoundError) as error:
+        cause = "it is missing" if isinstance(error, OSError) else error
+        raise FileError(
+            f"its table {TABLE} has been changed: {cause}; restore it, or move {FOLDER_RECORD} "
+            "away to open the flow files without their times"
+        ) from error
+    names = list(listed)
+    if record.get("ascending", "source" in record):  # as a command's frames always are
+        names.sort(key=lambda name: listed[name][0])
+    frames, times, intervals, cuts = np.array([listed[name] for name in names]).reshape(-1, 4).T
     columns = {"frame": frames.astype(np.int64), "time": times, "interval": intervals}
     if not np.isnan(cuts).all():
         columns["cut"] = cuts == 1
-    return Flows(lambda index: read_flow(path / rows[index][0]), len(rows), columns, record)
+    return Flows(partial(_read, [path / name for name in names]), len(names), columns, record)
 
 
 def open_foreign_folder(path: Path) -> Flows:
@@ -53,4 +73,36 @@ def open_foreign_folder(path: Path) -> Flows:
     suffixes = {file.suffix.lower() for file in files}
     if len(suffixes) != 1:
         raise FileError("it is neither a result of sureflow nor a folder of one kind of flow file")
-    return Flows(lambda index: read_flow(files[index]), len(files), {}, {})
+    return Flows(partial(_read, files), len(files), {}, {})
+
+
+def _read(files: Sequence[Path], index: int) -> Flow:
+    return read_flow(files[index])
+
+
+def _listed(table: Path, complete: bool) -> dict[str, list[float]]:
+    """Each file's `Row`, whatever the table's separator, quotes, line ends and other columns."""
+    text = table.read_text("utf-8-sig", "replace") if complete or table.exists() else ""
+    lines = text.splitlines()
+    if not complete and len(lines) < 2:
+        return {}
+    reader = csv.DictReader(lines, delimiter=max(",;\t", key=text.partition("\n")[0].count))
+    if absent := [name for name in COLUMNS if name not in (reader.fieldnames or ())]:
+        raise ValueError(f"it has no column '{absent[0]}'")
+    rows = [row for row in reader if row["file"]]
+    if not complete and rows and None in rows[-1].values():
+        rows.pop()  # the writing stopped within it
+    listed: dict[str, list[float]] = {}
+    for row in rows:
+        name, values = row["file"], [_number(row[column] or "") for column in Row._fields]
+        if name in listed:
+            raise ValueError(f"it has two rows for {name}")
+        if not (FLOW_FILE.fullmatch(name) and int(Path(name).stem[5:]) == values[0]):
+            raise ValueError(f"{name} is not the flow from frame {row['frame']}")
+        listed[name] = values
+    return listed
+
+
+def _number(cell: str) -> float:
+    word = cell.strip().lower()
+    return WORDS[word] if word in WORDS else float(word.replace(",", "."))

@@ -1,35 +1,35 @@
-"""What both kinds of store share: their record, and the rules that keep a result safe."""
+"""What the writers of both kinds of store share: the rules that keep a result safe."""
 
 from __future__ import annotations
 
-import json
+import os
 import re
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self, TypeAlias, get_args, overload
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureflow.errors import FileError, InputError
 from sureflow.flow import Flow, FlowLike, as_flow
 from sureflow.io.failures import naming
-from sureflow.io.headers import VERSION_KEY, check_version
-from sureflow.io.outputs import check_folder, partial_name, write_json
+from sureflow.io.headers import VERSION_KEY
+from sureflow.io.outputs import TEMPORARY, check_folder, partial_name, write_json
+from sureflow.io.stores.flows import Row
+from sureflow.io.stores.record import (
+    OURS,
+    VERSION,
+    ZARR_INDEX,
+    read_record,
+    remove_ours,
+    remove_result,
+)
 
 StoreName: TypeAlias = Literal["zarr", "flo", "kitti"]
-
-VERSION = 1
-
-# The file that marks a folder as our result and holds its record, and all else that we put there.
-ZARR_RECORD, FOLDER_RECORD = ".zattrs", "sureflow.json"
-OURS = re.compile(
-    r"\.zattrs|\.zgroup|\.zmetadata|vectors|sigma|frame|time|interval|cut"
-    r"|sureflow\.json|frames\.csv|flow_\d+\.(flo|png)|\.sureflow-\w+\.part|\.z\w+\.\w+\.partial"
-)
 
 
 @dataclass(frozen=True)
@@ -47,62 +47,6 @@ class Storage:
             raise InputError("sigma and exact are for the zarr format")
 
 
-class Row(NamedTuple):
-    """What is kept beside a flow. NaN is unknown."""
-
-    frame: int
-    time: float
-    interval: float
-    cut: bool | None
-
-
-class Flows(Sequence[Flow]):
-    """A stored run of flows, each read when it is asked for. What a store lacks is None."""
-
-    numbers: NDArray[np.int64] | None
-    """The number, in the source, of each flow's first frame."""
-    times: NDArray[np.float64] | None
-    """The time of that frame, in seconds."""
-    intervals: NDArray[np.float64] | None
-    """Seconds from each flow's first frame to its second."""
-    cuts: NDArray[np.bool_] | None
-    """Whether each flow spans a scene cut."""
-    complete: bool | None
-    """False if the writing was stopped, or the source was cut off."""
-    settings: dict[str, Any] | None
-    """The options that the flows were made with."""
-
-    def __init__(
-        self,
-        read: Callable[[int], Flow],
-        count: int,
-        columns: Mapping[str, NDArray[Any]],
-        record: Mapping[str, Any],
-    ) -> None:
-        self._read, self._count = read, count
-        known = {name: data for name, data in columns.items() if not np.isnan(data).all()}
-        self.numbers, self.times, self.intervals, self.cuts = map(known.get, Row._fields)
-        self.complete, self.settings = record.get("complete"), record.get("settings")
-
-    def __len__(self) -> int:
-        return self._count
-
-    @overload
-    def __getitem__(self, index: int) -> Flow: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Flow]: ...
-    def __getitem__(self, index: int | slice) -> Flow | list[Flow]:
-        place = range(self._count)[index]
-        if isinstance(place, range):
-            return [self[each] for each in place]
-        flow = self._read(place)
-        flow.cut = None if self.cuts is None else bool(self.cuts[place])
-        return flow
-
-    def __repr__(self) -> str:
-        return f"<Flows: {self._count}{', incomplete' if self.complete is False else ''}>"
-
-
 class FlowWriter(ABC):
     """Writes a run of flows. The result is complete only if its `with` block ends normally.
 
@@ -110,7 +54,8 @@ class FlowWriter(ABC):
     complete too, which meanwhile grows under a `partial_name` that `path` then gives.
     """
 
-    record_name: str
+    records: tuple[str, ...]
+    """The files that say whether the result is complete. The first is the record itself."""
 
     def __init__(
         self, path: Path, storage: Storage, about: Mapping[str, Any], overwrite: bool
@@ -120,7 +65,9 @@ class FlowWriter(ABC):
         self.count = 0
         self._shape: tuple[int, int] | None = None
         self._target = path
-        self._replaceable()
+        with naming(path, "write"):
+            check_folder(path)
+            self._check_replaceable(_held(path))
 
     def append(
         self,
@@ -141,22 +88,20 @@ class FlowWriter(ABC):
         row = Row(self.count if number is None else number, next(seconds), next(seconds), flow.cut)
         self._append(flow, row)
 
-    def discard_older(self) -> None:
-        """Remove an older result now, because it no longer fits its source."""
-        if self._replaceable():
-            self._claim()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if not self.count:
             return
+        if failure is not None:
+            with suppress(OSError):  # the first failure is the one to tell
+                self._flush()
+            return
         self._flush()
-        if failure is None:
-            if self.path != self._target:
-                self._move_to_target()
-            self._finish()
+        self._mark(complete=True)
+        if self.path != self._target:
+            self._move_to_target()
 
     @abstractmethod
     def _append(self, flow: Flow, row: Row) -> None:
@@ -165,67 +110,69 @@ class FlowWriter(ABC):
     def _flush(self) -> None:  # noqa: B027 (a folder holds nothing back)
         """Write the flows that are still held back."""
 
-    def _finish(self) -> None:
-        self._mark(complete=True)
-
     def _begin(self) -> None:
-        if self._replaceable() and (read_record(self.path) or {}).get("complete"):
+        with naming(self.path, "write"):  # another run may have come first; a picture is no matter
+            self._check_replaceable([name for name in _held(self.path) if OURS.fullmatch(name)])
+        if (read_record(self.path) or {}).get("complete"):
             beside = self.path if self.path.name not in ("", "..") else self.path.resolve()
             self.path = partial_name(beside)
         self._claim()
 
     def _move_to_target(self) -> None:
-        """Entry by entry, since the target may be a link, a mount point or the working folder."""
+        """File by file, since the target may be a link, a mount point or the working folder.
+
+        The new result stays whole where it grew until it is whole at the target too.
+        """
         grown, self.path = self.path, self._target
         try:
             self._claim()
+            with naming(self.path, "write"):
+                for entry in grown.iterdir():
+                    if entry.is_dir():
+                        shutil.copytree(entry, self.path / entry.name, copy_function=_link)
+                    elif OURS.fullmatch(entry.name) and entry.name not in self.records:
+                        _link(str(entry), str(self.path / entry.name))
+            self._mark(complete=True)
         except BaseException:
             self.path = grown
             raise
-        with naming(self.path, "write"):
-            # Zarr's hidden index goes last, so that it never lists arrays that are not there.
-            for entry in sorted(grown.iterdir(), key=lambda entry: (entry.name[0] == ".", entry)):
-                shutil.move(entry, self.path / entry.name)
-            grown.rmdir()
+        with naming(grown, "remove"):
+            write_json(grown / self.records[0], self._record(complete=False))
+            remove_result(grown)
+
+    def _record(self, complete: bool) -> dict[str, Any]:
+        return {VERSION_KEY: VERSION, "complete": complete, **self.about}
 
     def _mark(self, complete: bool) -> None:
-        record = {VERSION_KEY: VERSION, "complete": complete, **self.about}
-        write_json(self.path / self.record_name, record)
+        write_json(self.path / self.records[0], self._record(complete))
 
-    def _replaceable(self) -> list[Path]:
-        """The files of an older result. Raises if the folder may not be written to."""
-        with naming(self.path, "write"):
-            check_folder(self.path)
-            entries = sorted(self.path.iterdir()) if self.path.exists() else []
-            # Of hidden files only Zarr's count, so a file manager's .DS_Store is no obstacle.
-            held = [entry.name for entry in entries if not re.match(r"\.[^z]", entry.name)]
-            if held and read_record(self.path) is None:
-                raise FileError("it holds files that sureflow did not write; choose a new folder")
-            if held and not self._overwrite:
-                raise FileError("it holds a result already; ask to overwrite it, or choose another")
-            if others := [name for name in held if not OURS.fullmatch(name)]:
-                raise FileError(f"sureflow did not write {others[0]} in it; move that first")
-            return [entry for entry in entries if OURS.fullmatch(entry.name)]
+    def _check_replaceable(self, held: list[str]) -> None:
+        if held and read_record(self.path) is None:
+            raise FileError("it holds files that sureflow did not write; choose a new folder")
+        if held and not self._overwrite:
+            raise FileError("it holds a result already; ask to overwrite it, or choose another")
+        if others := [name for name in held if not OURS.fullmatch(name)]:
+            raise FileError(f"sureflow did not write {others[0]} in it; move that first")
 
     def _claim(self) -> None:
         """Mark the folder incomplete before anything in it is removed."""
-        older = self._replaceable()
         with naming(self.path, "write"):
             self.path.mkdir(exist_ok=True)
-        self._mark(complete=False)
+        write_json(self.path / self.records[0], self._record(complete=False))
         with naming(self.path, "write"):
-            for entry in older:
-                if entry.is_dir() and not entry.is_symlink():
-                    shutil.rmtree(entry)
-                elif entry.name != self.record_name:
-                    entry.unlink()
+            (self.path / ZARR_INDEX).unlink(missing_ok=True)  # which repeats the record
+            remove_ours(self.path, but=self.records[:1])
 
 
-def read_record(folder: Path) -> dict[str, Any] | None:
-    """A result's format version, completeness, source and settings; None if it is not ours."""
-    paths = (folder / name for name in (ZARR_RECORD, FOLDER_RECORD))
-    records = [json.loads(path.read_bytes()) for path in paths if path.is_file()]
-    ours = [record for record in records if isinstance(record, dict) and VERSION_KEY in record]
-    for record in ours:
-        check_version(record[VERSION_KEY], VERSION)
-    return min(ours, key=lambda record: record["complete"], default=None)  # two while replacing
+def _held(folder: Path) -> list[str]:
+    """Of hidden files only Zarr's count, so that a file manager's .DS_Store is no obstacle."""
+    names = sorted(entry.name for entry in folder.iterdir()) if folder.exists() else []
+    return [name for name in names if not re.match(rf"\.[^z]|{TEMPORARY}$", name)]
+
+
+def _link(source: str, target: str) -> None:
+    """Give a file a second name, or else copy it: not every disk has links."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,9 @@ from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.failures import naming
 from sureflow.io.headers import check_size
-from sureflow.io.stores.store import ZARR_RECORD, Flows, FlowWriter, Row
+from sureflow.io.stores.flows import Flows, Row
+from sureflow.io.stores.record import ZARR_INDEX, ZARR_RECORD
+from sureflow.io.stores.store import FlowWriter
 from sureflow.io.vectors import filled
 
 STEPS_PER_PIXEL = 256
@@ -49,7 +52,7 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
 class ZarrWriter(FlowWriter):
     """Writes the fields' chunks itself: by way of zarr's threads, each takes half as long again."""
 
-    record_name = ZARR_RECORD
+    records = ZARR_RECORD, ZARR_INDEX
 
     def _append(self, flow: Flow, row: Row) -> None:
         fields = self._fields(flow)
@@ -69,8 +72,10 @@ class ZarrWriter(FlowWriter):
         with naming(self.path, "write"):
             self._checkpoint()
 
-    def _finish(self) -> None:
-        super()._finish()
+    def _mark(self, complete: bool) -> None:
+        with naming(self.path, "write"):
+            self._consolidate()
+        super()._mark(complete)
         with naming(self.path, "write"):
             self._consolidate()
 
@@ -117,22 +122,26 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
     if record["complete"] or (path / ".zmetadata").exists():
         arrays = dict(zarr.open_consolidated(path, mode="r", zarr_format=2).arrays())
         check_size(*arrays["vectors"].shape[1:3])
+    columns = {
+        name: _rows(path, arrays[name], 0, arrays[name].shape[0])
+        for name in Row._fields
+        if name in arrays
+    }
+    return Flows(partial(_read, path, arrays), len(columns.get("frame", ())), columns, record)
 
-    def rows(name: str, start: int, stop: int) -> NDArray[Any]:
-        """Zarr would put its fill value in the place of a chunk that a copy has lost."""
-        array = arrays[name]
-        for chunk in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
-            if not (path / (key := _chunk_name(array, chunk))).exists():
-                raise FileError(f"its chunk {key} is missing")
-        return np.asarray(array[start:stop])
 
-    def read(index: int) -> Flow:
-        with naming(path, "read"):
-            sigma = rows("sigma", index, index + 1)[0] if "sigma" in arrays else None
-            return Flow(rows("vectors", index, index + 1)[0], sigma=sigma)
+def _read(path: Path, arrays: Mapping[str, zarr.Array[Any]], index: int) -> Flow:
+    with naming(path, "read"):
+        sigma = _rows(path, arrays["sigma"], index, index + 1)[0] if "sigma" in arrays else None
+        return Flow(_rows(path, arrays["vectors"], index, index + 1)[0], sigma=sigma)
 
-    columns = {name: rows(name, 0, arrays[name].shape[0]) for name in Row._fields if name in arrays}
-    return Flows(read, len(columns.get("frame", ())), columns, record)
+
+def _rows(path: Path, array: zarr.Array[Any], start: int, stop: int) -> NDArray[Any]:
+    """Zarr would put its fill value in the place of a chunk that a copy has lost."""
+    for chunk in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
+        if not (path / (key := _chunk_name(array, chunk))).exists():
+            raise FileError(f"its chunk {key} is missing")
+    return np.asarray(array[start:stop])
 
 
 def _chunk_name(array: zarr.Array[Any], number: int) -> str:

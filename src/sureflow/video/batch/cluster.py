@@ -5,33 +5,44 @@ from __future__ import annotations
 import logging
 import signal
 import threading
-from collections.abc import Generator, Iterator, Sequence
+import time
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 import numpy as np
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from sureflow.errors import InputError
 from sureflow.tracker import Tracker
 from sureflow.video.batch.jobs import Job, Outcome
 from sureflow.video.settings import Settings
 
+T = TypeVar("T")
+
 LOOPBACK = "127.0.0.1"
+LOCAL_WAIT = 300.0  # s for our own workers to start again, once all have died
 
 
 def outcomes(
-    jobs: Sequence[Job], workers: int | None, scheduler: str | None
+    jobs: Sequence[Job], workers: int | None, scheduler: str | None, wait: float
 ) -> Generator[Outcome, None, None]:
     """Run the jobs, and give each outcome as it comes. Dask runs a lost worker's job again."""
     if scheduler:
         with _join(scheduler) as client:
-            client.submit(warm_up, jobs[0].settings, pure=False).result()
-            yield from _gather(client, jobs)
+            _check_installed(client, scheduler)
+            warming = client.submit(warm_up, jobs[0].settings, pure=False)
+            for future in _finished(client, [warming], wait):
+                if error := future.exception():
+                    raise InputError(f"a worker of {scheduler} cannot run sureflow: {error!r}")
+            yield from _gather(client, jobs, wait)
     else:
         warm_up(jobs[0].settings)
         with local_client(min(workers or CPU_COUNT, len(jobs))) as client:
-            yield from _gather(client, jobs)
+            yield from _gather(client, jobs, LOCAL_WAIT)
 
 
 @contextmanager
@@ -78,9 +89,37 @@ def _join(scheduler: str) -> Client:
         raise InputError(f"cannot reach the scheduler {scheduler}: {error}") from error
 
 
-def _gather(client: Client, jobs: Sequence[Job]) -> Iterator[Outcome]:
+def _check_installed(client: Client, scheduler: str) -> None:
+    found = {f"the scheduler {scheduler}": client.run_on_scheduler(find_spec, "sureflow")}
+    found |= {f"the worker {at}": spec for at, spec in client.run(find_spec, "sureflow").items()}
+    for where, spec in found.items():
+        if spec is None:
+            raise InputError(f"{where} lacks sureflow; install it on the scheduler and all workers")
+
+
+def _finished(client: Client, futures: Collection[Future[T]], wait: float) -> Iterator[Future[T]]:
+    """Each future as it ends. Dask itself would wait for a worker for ever."""
+    ended: SimpleQueue[Future[T]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left, deadline = len(futures), time.monotonic() + wait
+    while left:
+        try:
+            yield ended.get(timeout=min(wait, 1.0))
+            left -= 1
+        except Empty:
+            if not client.nthreads():
+                if time.monotonic() < deadline:
+                    continue
+                raise InputError(
+                    f"the scheduler has had no workers for {wait:g} s; start some, or wait longer"
+                ) from None
+        deadline = time.monotonic() + wait
+
+
+def _gather(client: Client, jobs: Sequence[Job], wait: float) -> Iterator[Outcome]:
     futures = dict(zip(client.map(Job.run, jobs, pure=False), jobs, strict=True))
-    for future in as_completed(futures, loop=client.loop):
+    for future in _finished(client, futures, wait):
         name = futures[future].name
         try:
             yield future.result()

@@ -12,8 +12,10 @@ from typing import Any, Literal, NamedTuple
 
 from sureflow.errors import FileError, SureflowError
 from sureflow.io.failures import naming
+from sureflow.io.outputs import patiently
 from sureflow.io.paths import PathLike, natural_key
-from sureflow.io.stores.store import read_record
+from sureflow.io.stores.record import read_record, remove_result
+from sureflow.video.batch.origin import is_unchanged, origin_of
 from sureflow.video.clip import Clip, ClipFlow
 from sureflow.video.settings import Settings
 from sureflow.video.tally import Tally
@@ -44,39 +46,59 @@ class Job:
 
     def is_done(self) -> bool:
         """Whether the result is whole, and was made from the video as it is now."""
-        with naming(self.result, "read"):
-            record = read_record(self.result)
+        return self.state() == "done"
+
+    def state(self) -> Literal["done", "outdated", "due"]:
+        """A whole result is outdated if its video has since been replaced."""
+        record = self._record()
         if record is None:
-            return False
+            return "due"
         check_settings(self.result, record, self.settings)
-        return record["complete"] and self.source.exists() and record["source"] == self._origin()
+        if not record["complete"]:
+            return "due"
+        try:
+            unchanged = is_unchanged(self.source, record.get("source", {"bytes": None}))
+        except OSError:  # which `run` reports, leaving the result alone
+            return "due"
+        return "done" if unchanged else "outdated"
+
+    def set_aside(self) -> None:
+        """Keep an outdated result until the new one is whole, where it cannot pass for that."""
+        with naming(self.result, "move"):
+            remove_result(self._aside)
+            patiently(self.result.rename, self._aside)
 
     def tally(self) -> Tally | None:
         """The counts of cuts, repeats and unsure vectors, if the result is whole and has them."""
-        with naming(self.result, "read"):
-            counts = (read_record(self.result) or {}).get("counts")
+        counts = (self._record() or {}).get("counts")
         return counts and Tally(**counts)
 
     def run(self) -> Outcome:
         """Make the result from the first frame on, so that an earlier attempt leaves no trace."""
         writer = None
         try:
-            clip = Clip(self.source, self.settings, threads=1)
-            self.result.parent.mkdir(parents=True, exist_ok=True)
-            writer = clip.create_store(self.result, overwrite=True, origin=self._origin())
-            writer.discard_older()  # or it would pass for the flow of a video that has changed
-            with writer:
-                clip.track(partial(ClipFlow.store, writer=writer))
-                writer.about["counts"] = asdict(clip.tally)
+            if not self.is_done():  # as it is if a worker died just after its last flow
+                with naming(self.source, "read"):
+                    origin = {"name": self.name, **origin_of(self.source)}
+                clip = Clip(self.source, self.settings, threads=1)
+                self.result.parent.mkdir(parents=True, exist_ok=True)
+                with clip.create_store(self.result, overwrite=True, origin=origin) as writer:
+                    clip.track(partial(ClipFlow.store, writer=writer))
+                    writer.about["counts"] = asdict(clip.tally)
+            remove_result(self._aside)
         except (SureflowError, OSError) as error:
             return Outcome(
                 self.name, "partial" if writer and writer.count else "failed", str(error)
             )
         return Outcome(self.name, "ok")
 
-    def _origin(self) -> dict[str, Any]:
-        stat = self.source.stat()
-        return {"name": self.name, "bytes": stat.st_size, "modified": int(stat.st_mtime)}
+    @property
+    def _aside(self) -> Path:
+        return self.result.with_stem(f"{self.result.stem}.outdated")
+
+    def _record(self) -> dict[str, Any] | None:
+        with naming(self.result, "read"):
+            return read_record(self.result)
 
 
 def find_jobs(

@@ -13,6 +13,7 @@ from sureflow.io.failures import naming
 from sureflow.io.headers import VERSION_KEY, check_version
 from sureflow.io.outputs import write_json
 from sureflow.io.paths import PathLike
+from sureflow.options import positive, whole_number
 from sureflow.video.batch.jobs import Job, Outcome, check_settings
 
 REPORT = "sureflow-batch.json"
@@ -25,6 +26,7 @@ def run_batch(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
+    wait: float = 20,
     on_outcome: Callable[[Outcome], object] = lambda outcome: None,
 ) -> list[Outcome]:
     """Run the jobs of `find_jobs` that are not done yet, and write a report in `results`.
@@ -35,6 +37,8 @@ def run_batch(
         The size of the local cluster; one worker a core by default.
     scheduler : str, optional
         The address of a Dask cluster to use instead, whose workers see the same files.
+    wait : float
+        How many seconds that cluster may be without workers.
     on_outcome : callable, optional
         Called as each video ends, and at the start for those that are done.
 
@@ -42,13 +46,24 @@ def run_batch(
     ------
     FileError
         Before any work, if the folder holds results that were made with other settings.
+    InputError
+        If the cluster cannot be reached, has no workers, or lacks sureflow.
     """
     require("cluster")
     from sureflow.video.batch.cluster import outcomes
 
+    if workers is not None:
+        whole_number("workers", workers, 1)
+    positive("wait", wait)
+    if not jobs:
+        return []
     report = Path(results) / REPORT
     _check_report(report, jobs[0])
-    ended = {job.name: Outcome(job.name, "ok") for job in jobs if job.is_done()}
+    states = {job: job.state() for job in jobs}
+    ended = {job.name: Outcome(job.name, "ok") for job in jobs if states[job] == "done"}
+    for job in jobs:
+        if states[job] == "outdated":
+            job.set_aside()
     with naming(results, "write"):
         report.parent.mkdir(parents=True, exist_ok=True)
     _write_report(report, jobs, ended)
@@ -56,7 +71,7 @@ def run_batch(
         on_outcome(outcome)
     if left := [job for job in jobs if job.name not in ended]:
         try:
-            with closing(outcomes(left, workers, scheduler)) as arriving:
+            with closing(outcomes(left, workers, scheduler, wait)) as arriving:
                 for outcome in arriving:
                     ended[outcome.video] = outcome
                     on_outcome(outcome)
