@@ -3,7 +3,7 @@ import pytest
 
 import sureflow as sf
 from sureflow.viz import colour_flow, flow_scale
-from sureflow.viz.colours import colour_lengths
+from sureflow.viz.colours import CORNER_PLACES, CORNERS, colour_lengths
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,12 @@ def test_the_scale_ignores_wild_and_unknown_vectors():
 def test_an_unusable_scale_is_refused(scale):
     with pytest.raises(sf.InputError, match="scale"):
         colour_flow(np.zeros((2, 2, 2)), scale)
+
+
+def test_the_table_is_within_one_level_of_the_formula():
+    vectors = np.random.default_rng(0).normal(0, 4, (300, 200, 2)).astype(np.float32)
+    u, v = np.moveaxis(vectors.astype(float), -1, 0)
+    place, reach = 27 * (np.arctan2(-v, -u) / np.pi + 1), np.hypot(u, v)[..., None] / 7
+    hue = np.dstack([np.interp(place, CORNER_PLACES, channel) for channel in CORNERS.T])
+    exact = np.floor(255 * np.where(reach <= 1, 1 - reach * (1 - hue), 0.75 * hue))
+    assert np.abs(colour_flow(vectors, 7) - exact).max() <= 1

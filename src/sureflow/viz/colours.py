@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sureflow._runtime.memory import recycled
 from sureflow.errors import InputError
 from sureflow.flow import Floats, FlowLike, as_flow
 from sureflow.frames import as_image
@@ -16,12 +17,13 @@ Colour: TypeAlias = tuple[int, int, int]
 
 UNKNOWN: Colour = (0, 0, 0)
 SCALE_FLOOR = 1.0  # px; without it, noise in a still scene would fill the wheel
+BAND = 2**15  # pixels that are coloured at a time, so that they stay in the cache
 SAMPLES = 100_000  # enough for a percentile
 
 # The Middlebury wheel: six corners, and where each lies among its 55 colours.
 CORNERS = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1], [1, 0, 0]])
 CORNER_PLACES = np.cumsum([0, 15, 6, 4, 11, 13, 6])
-HUES = 4096
+HUES, RINGS = 4096, 255  # of the table, whose colours are within one level of the formula
 BEYOND_SCALE = 0.75  # brightness of vectors that are longer than the scale
 
 # Errors and sigmas share one fixed logarithmic scale, so that any two pictures compare.
@@ -72,19 +74,14 @@ def colour_flow(flow: FlowLike, scale: float | None = None) -> Pixels:
     uint8 (H, W, 3) array
     """
     flow = as_flow(flow)
-    # Adding 0 turns -0.0 into 0.0, so that both fall on one side of the seam at "right".
-    u, v = flow.vectors[..., 0] + 0, flow.vectors[..., 1] + 0
-    with np.errstate(over="ignore"):
-        reach = np.sqrt(u * u + v * v) / np.float32(flow_scale(flow, scale))
-    hue = (np.arctan2(-v, -u) * (HUES / math.tau) + (HUES / 2 + 0.5)).astype(np.intp)
-    beyond = reach > 1
-    reach[beyond] = BEYOND_SCALE
-    white = np.where(beyond, np.float32(255 * BEYOND_SCALE), np.float32(255))
-    pixels = np.empty((*flow.shape, 3), np.uint8)
-    for channel, ink in enumerate(_wheel_ink()):
-        pixels[..., channel] = white - reach * ink.take(hue)
-    if not flow.valid.all():
-        pixels[~flow.valid] = UNKNOWN
+    scale = flow_scale(flow, scale)
+    vectors, pixels = flow.vectors.reshape(-1, 2), recycled((*flow.shape, 3), np.uint8)
+    rows, valid, wheel = pixels.reshape(-1, 3), flow.valid.reshape(-1), _wheel()
+    for start in range(0, len(vectors), BAND):
+        band = np.s_[start : start + BAND]
+        places = _wheel_places(vectors[band], scale)
+        places[~valid[band]] = len(wheel) - 1
+        wheel.take(places, axis=0, out=rows[band], mode="clip")
     return pixels
 
 
@@ -118,11 +115,26 @@ def backdrop(frame: ArrayLike | None, shape: tuple[int, int], low: int, high: in
     return np.broadcast_to(shown, (*shape, 3)).astype(np.uint8, order="C")
 
 
+def _wheel_places(vectors: Floats, scale: float) -> NDArray[np.intp]:
+    """The row of `_wheel` for each of (N, 2) vectors."""
+    u, v = np.ascontiguousarray(vectors.T)
+    hue = np.floor(np.arctan2(v, u) * (HUES / math.tau) + HUES / 2)
+    with np.errstate(over="ignore"):
+        ring = np.ceil(np.sqrt(u * u + v * v) / np.float32(scale) * RINGS)
+    places: Floats = np.minimum(ring, RINGS + 1) * (HUES + 1) + hue
+    return places.astype(np.intp)
+
+
 @cache
-def _wheel_ink() -> Floats:
-    """(3, HUES + 1): what each hue takes from white, in each channel."""
-    places = np.linspace(0, CORNER_PLACES[-1] - 1, HUES + 1)
-    return np.asarray(255 * (1 - _blend(places, CORNER_PLACES, CORNERS)), np.float32)
+def _wheel() -> Pixels:
+    """Rings of hues from left, through up, to left: still, each speed, and beyond. Then unknown."""
+    turns = ((np.arange(HUES + 1) + 0.5) / HUES + 0.5) % 1  # from "right", where the seam is
+    ink = 255 * (1 - _blend(turns * (CORNER_PLACES[-1] - 1), CORNER_PLACES, CORNERS).T)
+    ink = np.ascontiguousarray(ink, np.float32)
+    # Each ring has the colour of the speed in its middle.
+    rings = [(255 - max(ring - 0.5, 0) / RINGS * ink).astype(np.uint8) for ring in range(RINGS + 1)]
+    beyond = (BEYOND_SCALE * (255 - ink)).astype(np.uint8)
+    return np.vstack([*rings, beyond, np.array(UNKNOWN, np.uint8)])
 
 
 def _blend(places: NDArray[Any], stops: NDArray[Any], colours: NDArray[Any]) -> NDArray[Any]:

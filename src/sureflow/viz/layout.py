@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -36,6 +36,8 @@ def fit(pixels: Pixels) -> Image.Image:
     side = max(image.size)
     if side > MAX_SIDE:
         return image.reduce(math.ceil(side / MAX_SIDE))
+    if side >= MIN_SIDE:
+        return image
     zoom = math.ceil(MIN_SIDE / side)
     return image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
 
@@ -76,6 +78,7 @@ def missing_note(field: str) -> str:
     return f"missing: this flow has no '{field}' field"
 
 
+@lru_cache(maxsize=1)  # a video draws the same one on every frame
 def wheel_legend(scale: float) -> Image.Image:
     """The colour wheel, with the speed at its rim."""
     label = f"{scale:g} px"
