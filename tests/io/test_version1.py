@@ -33,3 +33,9 @@ def test_a_zarr_store():
     assert (flows.intervals.tolist(), flows.cuts.tolist()) == ([0.25, 0.25], [False, True])
     check_square(flows[0], 11, 7, wall=77 / 256)
     check_square(flows[1], 13, 6, wall=77 / 256)
+
+
+def test_a_zarr_store_with_predicting_filters():
+    flows = sf.open_flows(FOLDER / "predicted.zarr")
+    check_square(flows[0], 11, 7, wall=77 / 256)
+    check_square(flows[1], 13, 6, wall=77 / 256)

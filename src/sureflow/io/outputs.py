@@ -9,13 +9,11 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from sureflow.errors import FileError
 from sureflow.io.failures import naming
 from sureflow.io.paths import PathLike
-
-T = TypeVar("T")
 
 # On Windows a file cannot be replaced while a reader or a virus scanner has it open.
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)  # s
@@ -37,19 +35,19 @@ def writing(path: PathLike) -> Iterator[BinaryIO]:
                 if target.exists():
                     shutil.copymode(target, temporary)
                 yield file
-            patiently(temporary.replace, target)
+            patiently(lambda: temporary.replace(target))
         finally:
             temporary.unlink(missing_ok=True)
 
 
-def patiently(action: Callable[[T], object], argument: T) -> None:
+def patiently(action: Callable[[], object]) -> None:
     """Replace or move something, and try again for two seconds if that is refused."""
     for pause in _PAUSES:
         with suppress(PermissionError):
-            action(argument)
+            action()
             return
         time.sleep(pause)
-    action(argument)
+    action()
 
 
 def partial_name(path: Path) -> Path:

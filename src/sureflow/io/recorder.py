@@ -51,7 +51,7 @@ class Recorder(ABC):
         """Write what is still held back, and let go of the file."""
 
     def _finish(self) -> None:
-        patiently(self.path.replace, self._target)
+        patiently(lambda: self.path.replace(self._target))
 
     def _begin(self) -> Path:
         """Claim the file that is to grow."""

@@ -23,20 +23,19 @@ from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.failures import naming
 from sureflow.io.headers import check_size
+from sureflow.io.outputs import patiently
+from sureflow.io.stores import prediction
 from sureflow.io.stores.flows import Flows, Row
 from sureflow.io.stores.record import ZARR_INDEX, ZARR_RECORD
 from sureflow.io.stores.store import FlowWriter
-from sureflow.io.vectors import filled
+from sureflow.io.vectors import adopted, filled
 
-STEPS_PER_PIXEL = 256
-ROUNDINGS = {"vectors": np.rint, "sigma": np.ceil}  # sigma never claims too much
 CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill can lose
 ROWS_PER_CHUNK = 4096
-BAND = 16  # rows that are rounded at a time, so that they stay in the cache
+COMPONENTS = {"vectors": 2, "sigma": 1}
 
-# Rounding empties the low bits of a float, and shuffling 8 bytes gathers each byte of u and of v
-# into a run. Zstandard saves a further sixth, in twice the time.
-COMPRESSOR = Blosc("lz4", shuffle=Blosc.SHUFFLE, typesize=8)
+# For all but the rounded fields. Shuffling 8 bytes gathers each byte of u and of v into a run.
+LOSSLESS = Blosc("lz4", shuffle=Blosc.SHUFFLE, typesize=8)
 
 # Each array's axes after `frame`, and its unit.
 ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
@@ -50,7 +49,7 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
 
 
 class ZarrWriter(FlowWriter):
-    """Writes the fields' chunks itself: by way of zarr's threads, each takes half as long again."""
+    """Writes the fields' chunks itself: by way of zarr, a whole run takes 1.4 times as long."""
 
     records = ZARR_RECORD, ZARR_INDEX
 
@@ -58,48 +57,58 @@ class ZarrWriter(FlowWriter):
         fields = self._fields(flow)
         with naming(self.path, "write"):
             if not self.count:
-                self._create(fields, row)
+                patiently(lambda: self._create(fields, row))
             for name, data in fields.items():
-                if not self.storage.exact:
-                    data = _round(data, ROUNDINGS[name], recycled(data.shape))
                 self._write_chunk(name, data)
             self._rows.append(row)
             self.count += 1
             if time.monotonic() >= self._due:
-                self._checkpoint()
+                patiently(self._checkpoint)
 
     def _flush(self) -> None:
         with naming(self.path, "write"):
-            self._checkpoint()
+            patiently(self._checkpoint)
 
     def _mark(self, complete: bool) -> None:
         with naming(self.path, "write"):
-            self._consolidate()
+            patiently(self._consolidate)
         super()._mark(complete)
         with naming(self.path, "write"):
-            self._consolidate()
+            patiently(self._consolidate)
 
     def _fields(self, flow: Flow) -> dict[str, Floats]:
         fields = {"vectors": filled(flow)}
         if self.storage.sigma:
             if flow.sigma is None:
                 raise InputError("sigma cannot be stored: this method gives none")
-            fields["sigma"] = np.where(flow.valid, flow.sigma, np.float32(np.nan))
+            fields["sigma"] = sigma = np.where(flow.valid, flow.sigma, np.float32(np.nan))
+            if not self.storage.exact:  # rounded up, so that it never claims too much
+                sigma *= prediction.STEPS_PER_PIXEL
+                np.ceil(sigma, out=sigma)
+                sigma /= prediction.STEPS_PER_PIXEL
         return fields
 
     def _create(self, fields: Mapping[str, Floats], row: Row) -> None:
         samples = {**fields, **{n: np.array(v) for n, v in row._asdict().items() if v is not None}}
         (self.path / ".zgroup").write_text('{"zarr_format": 2}')  # makes the record its attributes
         group = zarr.open_group(self.path, mode="r+", zarr_format=2)
-        self._arrays = {name: _empty_array(group, name, data) for name, data in samples.items()}
+        self._arrays = {
+            name: _empty_array(group, name, data, self.storage.exact)
+            for name, data in samples.items()
+        }
         self._rows: list[Row] = []  # since the last checkpoint
         self._due = 0.0
 
     def _write_chunk(self, name: str, data: Floats) -> None:
         """It lies beyond the array's end until the next checkpoint, so no reader sees it partly."""
         chunk = self.path / _chunk_name(self._arrays[name], self.count)
+        if self.storage.exact:
+            packed = LOSSLESS.encode(np.ascontiguousarray(data))
+        else:
+            components = COMPONENTS[name]
+            packed = prediction.compressor(components).encode(prediction.encode(data, components))
         try:
-            chunk.write_bytes(COMPRESSOR.encode(np.ascontiguousarray(data)))
+            chunk.write_bytes(packed)
         except BaseException:
             chunk.unlink(missing_ok=True)  # on a full disk, this leaves room for the metadata
             raise
@@ -132,40 +141,61 @@ def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:
 
 def _read(path: Path, arrays: Mapping[str, zarr.Array[Any]], index: int) -> Flow:
     with naming(path, "read"):
-        sigma = _rows(path, arrays["sigma"], index, index + 1)[0] if "sigma" in arrays else None
-        return Flow(_rows(path, arrays["vectors"], index, index + 1)[0], sigma=sigma)
+        sigma = _field(path, arrays["sigma"], index) if "sigma" in arrays else None
+        return adopted(_field(path, arrays["vectors"], index), sigma)
+
+
+def _field(path: Path, array: zarr.Array[Any], index: int) -> Floats:
+    """One frame of a field. Zarr reads any that is not stored just as we round it."""
+    components, shape = COMPONENTS[array.basename], array.shape[1:]
+    ours = prediction.filters(components), (1, *shape), "C", [Blosc]
+    if (array.filters, array.chunks, array.order, list(map(type, array.compressors))) != ours:
+        return np.array(_rows(path, array, index, index + 1)[0], np.float32, copy=None, order="C")
+    field = recycled(shape)
+    packed = _chunk(path, array, index).read_bytes()
+    if _sizes(packed) != (field.nbytes, len(packed)):  # Blosc would trust them
+        raise FileError(f"its chunk {_chunk_name(array, index)} is cut off or damaged")
+    prediction.compressor(components).decode(packed, out=field)
+    prediction.decode(field, components)
+    return field
+
+
+def _sizes(packed: bytes) -> tuple[int, ...]:
+    """The whole and the compressed size in bytes, as a Blosc header states them."""
+    return tuple(int.from_bytes(packed[at : at + 4], "little") for at in (4, 12))
 
 
 def _rows(path: Path, array: zarr.Array[Any], start: int, stop: int) -> NDArray[Any]:
-    """Zarr would put its fill value in the place of a chunk that a copy has lost."""
-    for chunk in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
-        if not (path / (key := _chunk_name(array, chunk))).exists():
-            raise FileError(f"its chunk {key} is missing")
+    for number in range(start // array.chunks[0], math.ceil(stop / array.chunks[0])):
+        _chunk(path, array, number)
     return np.asarray(array[start:stop])
+
+
+def _chunk(path: Path, array: zarr.Array[Any], number: int) -> Path:
+    """Zarr would put its fill value in the place of a chunk that a copy has lost."""
+    if not (path / (key := _chunk_name(array, number))).exists():
+        raise FileError(f"its chunk {key} is missing")
+    return path / key
 
 
 def _chunk_name(array: zarr.Array[Any], number: int) -> str:
     return f"{array.path}/{array.metadata.encode_chunk_key((number, *(array.ndim - 1) * [0]))}"
 
 
-def _empty_array(group: zarr.Group, name: str, sample: NDArray[Any]) -> zarr.Array[Any]:
+def _empty_array(
+    group: zarr.Group, name: str, sample: NDArray[Any], exact: bool
+) -> zarr.Array[Any]:
     axes, unit = ARRAYS[name]
+    components = None if exact else COMPONENTS.get(name)
     return group.create_array(
         name,
         shape=(0, *sample.shape),
         chunks=(1 if axes else ROWS_PER_CHUNK, *sample.shape),
         dtype=sample.dtype,
         fill_value=np.nan if sample.dtype.kind == "f" else None,  # xarray reads it as unknown
-        compressors=COMPRESSOR,
+        filters=prediction.filters(components) if components else None,
+        compressors=prediction.compressor(components) if components else LOSSLESS,
+        overwrite=True,
         attributes={"_ARRAY_DIMENSIONS": ["frame", *axes], **({"units": unit} if unit else {})},
         config={"write_empty_chunks": True},  # or zarr compares every chunk with the fill value
     )
-
-
-def _round(values: Floats, rounding: np.ufunc, out: Floats) -> Floats:
-    for top in range(0, len(values), BAND):
-        steps = values[top : top + BAND] * STEPS_PER_PIXEL
-        rounding(steps, out=steps)
-        steps += 0  # turns -0.0 into 0.0, whose sign would be noise to compress
-        np.multiply(steps, 1 / STEPS_PER_PIXEL, out=out[top : top + BAND])
-    return out

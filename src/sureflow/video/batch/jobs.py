@@ -66,7 +66,7 @@ class Job:
         """Keep an outdated result until the new one is whole, where it cannot pass for that."""
         with naming(self.result, "move"):
             remove_result(self._aside)
-            patiently(self.result.rename, self._aside)
+            patiently(lambda: self.result.rename(self._aside))
 
     def tally(self) -> Tally | None:
         """The counts of cuts, repeats and unsure vectors, if the result is whole and has them."""
