@@ -11,7 +11,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from sureflow.io.sources import video
+from sureflow.io.sources.video import camera
 from sureflow.options import PresetName
 
 # The same examples in every run, and no deadline, since a first call may compile.
@@ -72,7 +72,7 @@ def cut_off():
 def paced_camera(monkeypatch):
     """The name of a camera that FFmpeg makes up, at 100 frames a second of real time."""
     driver = ("lavfi", "testsrc=size=96x64:rate={},realtime")
-    monkeypatch.setitem(video.CAMERAS, sys.platform, driver)
+    monkeypatch.setitem(camera.CAMERAS, sys.platform, driver)
     return "camera:100"
 
 

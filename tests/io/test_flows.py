@@ -11,7 +11,7 @@ from PIL import Image
 
 import sureflow as sf
 
-SUFFIXES = [".flo", ".png", ".pfm", ".flo5", ".npz"]
+SUFFIXES = [".flo", ".png", ".pfm", ".flo5", ".npy", ".npz"]
 VECTORS = np.arange(-12, 12, dtype=np.float32).reshape(3, 4, 2) / 4
 
 
@@ -192,3 +192,16 @@ def test_a_pfm_without_a_byte_order_is_refused(tmp_path, scale):
     (tmp_path / "a.pfm").write_bytes(b"PF\n1 1\n%b\n" % scale + bytes(12))
     with pytest.raises(sf.FileError, match="no byte order"):
         sf.read_flow(tmp_path / "a.pfm")
+
+
+@pytest.mark.parametrize(
+    "stored", [VECTORS.astype(">f8"), VECTORS.transpose(2, 0, 1), VECTORS.transpose(2, 0, 1)[None]]
+)
+def test_npy_flow_may_be_laid_out_as_pytorch_has_it(tmp_path, stored):
+    np.save(tmp_path / "a.npy", stored)
+    assert np.array_equal(sf.read_flow(tmp_path / "a.npy").vectors, VECTORS)
+
+
+def test_an_npy_of_another_shape_is_not_flow(tmp_path):
+    np.save(tmp_path / "a.npy", np.stack([VECTORS, VECTORS]))
+    assert refused(tmp_path / "a.npy", r"flow is \(H, W, 2\)")

@@ -170,3 +170,75 @@ def test_masks(tmp_path, name, white):
 def test_a_mask_that_leaves_nothing_is_refused(tmp_path):
     with pytest.raises(sf.FileError, match="all black"):
         read_mask(saved(tmp_path / "mask.png", Image.new("RGBA", (4, 4), (0, 0, 0, 255))))
+
+
+@pytest.mark.parametrize("suffix", [".jp2", ".tga", ".sgi", ".pcx", ".qoi", ".dds", ".gif"])
+def test_any_still_that_pillow_reads(tmp_path, suffix):
+    Image.fromarray(RGB).save(path := tmp_path / f"a{suffix}")
+    assert np.array_equal(sf.read_image(path), RGB)
+    assert np.array_equal(next(sf.read_frames(path)).pixels, RGB)
+
+
+@pytest.mark.parametrize(("suffix", "dtype"), [(".jp2", np.uint16), (".pfm", np.float32)])
+def test_deep_grey_through_pillow_is_not_clipped(tmp_path, suffix, dtype):
+    Image.fromarray(DEEP[..., 0].astype(dtype)).save(path := tmp_path / f"a{suffix}")
+    assert np.array_equal(sf.read_image(path), DEEP[..., 0])
+
+
+def test_a_phones_jpeg_may_carry_further_pictures(tmp_path):
+    extra = {"save_all": True, "append_images": [Image.new("RGB", (4, 4))], "quality": 98}
+    Image.fromarray(ORANGE).save(tmp_path / "a.jpg", "MPO", **extra)
+    np.testing.assert_allclose(sf.read_image(tmp_path / "a.jpg").astype(int), ORANGE, atol=3)
+
+
+@pytest.mark.parametrize("planes", [1, 2])
+def test_fits_is_signed_and_a_cube_is_not_one_image(tmp_path, planes):
+    stored = (DEEP[..., 0] - 2.0**15).astype(">i2")
+    cards = {"SIMPLE": "T", "BITPIX": 16, "NAXIS": 3, "NAXIS1": 8, "NAXIS2": 6, "NAXIS3": planes}
+    header = "".join(f"{key:8}= {value:>20}".ljust(80) for key, value in cards.items()) + "END"
+    data = (planes * stored[::-1].tobytes()).ljust(2880, b"\0")
+    (tmp_path / "a.fits").write_bytes(header.ljust(2880).encode() + data)
+    if planes == 1:
+        assert np.array_equal(sf.read_image(tmp_path / "a.fits"), stored)
+    else:
+        with pytest.raises(sf.FileError, match="holds 2 images"):
+            sf.read_image(tmp_path / "a.fits")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "marker", "text"),
+    [
+        (np.int16, -9999, "-9999"),
+        (np.float32, -9999.9, "-9999.9"),
+        (np.float32, np.finfo(np.float32).min, "-3.40282e+38"),
+        (np.float64, np.nan, "nan"),
+    ],
+)
+def test_a_geotiffs_no_data_is_nan(tmp_path, dtype, marker, text):
+    outside = RGB[..., 0] < 99
+    stored = np.where(outside, marker, RGB[..., 1].astype(dtype))
+    tifffile.imwrite(tmp_path / "a.tif", stored, extratags=[(42113, "s", 0, text, True)])
+    expected = np.where(outside, np.nan, RGB[..., 1])
+    assert np.array_equal(sf.read_image(tmp_path / "a.tif"), expected, equal_nan=True)
+
+
+@pytest.mark.parametrize("by", ["marker", "mask", "alpha"])
+def test_a_colour_geotiff_has_no_data_only_where_all_bands_lack_it(tmp_path, by):
+    outside, stored = RGB[..., 0] < 99, RGB.copy()
+    stored[..., 2] = stored[outside] = 0
+    stored[..., 1] |= ~outside
+    keys = (34735, "H", 4, (1, 1, 0, 0), True)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        if by == "alpha":
+            tiff.write(np.dstack([stored, ~outside * np.uint8(255)]), extratags=[keys])
+        else:
+            tiff.write(stored, extratags=[(42113, "s", 0, "0", True) if by == "marker" else keys])
+        if by == "mask":
+            tiff.write(~outside, subfiletype=4, photometric="mask", metadata=None)
+    assert np.array_equal(np.isnan(sf.read_image(tmp_path / "a.tif")), np.dstack(3 * [outside]))
+
+
+def test_a_raw_photo_is_not_taken_for_its_preview(tmp_path):
+    tifffile.imwrite(tmp_path / "a.NEF", RGB)
+    with pytest.raises(sf.FileError, match="raw photo"):
+        sf.read_image(tmp_path / "a.NEF")

@@ -157,46 +157,6 @@ def test_ome_calibration_prefers_the_times_that_were_measured(path):
     assert [frame.time for frame in sf.read_frames(path)] == [0, 1, 3, 4, 8]
 
 
-@pytest.mark.parametrize("modes", [("L", "RGB"), ("RGB", "L")])
-def test_grey_and_colour_files_come_as_the_first(tmp_path, clip, modes):
-    for name, mode in zip("ab", modes, strict=True):
-        Image.fromarray(clip[0]).convert(mode).save(tmp_path / f"{name}.png")
-    assert np.array_equal(*pixels(tmp_path))
-
-
-def test_a_folder_is_read_in_natural_order_without_its_stray_files(tmp_path):
-    (folder := tmp_path / "shots [1]").mkdir()
-    for number, frame in enumerate(STACK, 5):
-        Image.fromarray(frame).save(folder / f"shot{number}.PNG")
-    for stray in (".DS_Store", "._shot5.PNG", "Thumbs.db", "notes.txt"):
-        (folder / stray).write_text("stray")
-    assert np.array_equal(pixels(folder), STACK)
-    assert np.array_equal(pixels(tmp_path / "*" / "shot1?.PNG"), STACK[5:])
-
-    (folder / "shot8.PNG").write_text("broken")
-    with pytest.raises(sf.FileError, match=r"shot8\.PNG.*read 3 of 10 frames"):
-        pixels(folder)
-    Image.fromarray(STACK[0]).save(folder / "mask.png")
-    with pytest.raises(sf.FileError, match=r"both shot\*\.PNG and mask\.png; choose with a glob"):
-        sf.read_frames(folder)
-    with pytest.raises(sf.FileError, match="no images"):
-        sf.read_frames(tmp_path / "*.jpg")
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        "t0.png t0.05.png t0.1.png t0.25.png t0.5.png t1.png t1.5.png t10.png",
-        "cam1.1.png cam1.2.png cam1.9.png cam1.10.png cam1.11.png",
-        "IMG_1.PNG IMG_2.PNG IMG_3.png img_10.png",
-    ],
-)
-def test_a_folder_is_read_in_the_order_that_its_names_mean(tmp_path, names):
-    for k, name in enumerate(names.split()):
-        Image.new("L", (2, 2), k).save(tmp_path / name)
-    assert [frame.pixels[0, 0] for frame in sf.read_frames(tmp_path)] == list(range(k + 1))
-
-
 @pytest.mark.parametrize("read", [sf.read_frames, sf.read_image])
 def test_pages_that_run_in_a_circle_are_refused(tmp_path, read):
     tifffile.imwrite(path := tmp_path / "a.tif", STACK, byteorder="<")
@@ -218,3 +178,133 @@ def test_a_page_larger_than_its_data_is_refused_before_decoding(tmp_path, tag, c
         tiff.pages.first.tags[tag].overwrite(60_000)
     with pytest.raises(sf.FileError, match=cause):
         sf.read_image(path)
+
+
+@pytest.mark.parametrize(
+    ("ends", "options"),
+    [
+        ([5], {}),
+        ([2, 9], {}),
+        ([6], {"truncate": True}),
+        ([2, 4, 6, 8], {"metadata": {"axes": "TYX"}}),
+    ],
+)
+def test_a_stack_may_be_appended_in_chunks(path, ends, options):
+    appended(path, np.split(STACK, ends), photometric="minisblack", **options)
+    assert np.array_equal(pixels(path), STACK)
+
+
+def test_a_chunk_of_three_that_was_saved_as_colours_is_frames(path):
+    appended(path, [STACK[:7]])
+    appended(path, [STACK[7:]], photometric="rgb", planarconfig=2)
+    assert np.array_equal(pixels(path), STACK)
+
+
+@pytest.mark.parametrize(
+    ("size", "options"), [(2, {}), (3, {"photometric": "rgb", "planarconfig": 2})]
+)
+def test_small_chunks_may_be_channels_so_the_user_says(path, size, options):
+    appended(path, np.split(STACK[:6], 6 // size), **options)
+    with pytest.raises(sf.FileError, match="its axes are"):
+        sf.read_frames(path)
+    assert np.array_equal(pixels(path, axes="TTYX"), STACK[:6])
+
+
+def test_chunks_keep_their_channels(path):
+    appended(path, np.split(TWO_CHANNELS, [7]), metadata={"axes": "TCYX"})
+    assert np.array_equal(pixels(path, channel=1), STACK)
+
+
+def test_each_page_has_its_own_palette_and_layout(path):
+    colour = np.stack([STACK[0], STACK[1], STACK[2]], axis=-1) // 256 * 257
+    table, indices = np.unique(colour[:8, :30].reshape(-1, 3), axis=0, return_inverse=True)
+    table, shown = np.resize(table, (256, 3)), colour[:8]
+    indices = indices.reshape(8, 30).astype(np.uint8)
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(indices, colormap=table.T, metadata=None)
+        tiff.write(255 - indices, colormap=table[::-1].T, metadata=None)
+        tiff.write(np.moveaxis(shown, -1, 0), photometric="rgb", planarconfig=2, metadata=None)
+        tiff.write(shown[::-1, ::-1], extratags=[(274, "H", 1, 3, True)], metadata=None)
+    assert np.array_equal(pixels(path), 4 * [shown])
+
+
+def test_a_geotiff_stack_has_nan_where_it_has_no_data(path):
+    stack = np.where(STACK < 9000, 0, STACK)
+    tifffile.imwrite(path, stack, extratags=[(42113, "s", 0, "0", True)])
+    assert np.array_equal(pixels(path), np.where(stack, stack, np.nan), equal_nan=True)
+
+
+@pytest.mark.parametrize("order", ["czt", "tzc", "xytcz"])
+def test_imagej_states_the_order_of_its_pages(path, order):
+    data = TWO_CHANNELS if order == "czt" else TWO_CHANNELS.swapaxes(0, 1)
+    text = f"ImageJ=1.54\nimages=20\nchannels=2\nframes=10\norder={order}\n"
+    tifffile.imwrite(path, data.reshape(20, 24, 30), description=text, metadata=None)
+    assert np.array_equal(pixels(path, channel=1), STACK)
+
+
+@pytest.mark.parametrize(("yunit", "size"), [("nm", (0.25, 0.0005, "µm")), ("sec", None)])
+def test_imagej_may_give_y_a_unit_of_its_own(path, yunit, size):
+    imagej(path, STACK, resolution=(4, 2), unit="micron", yunit=yunit)
+    assert sf.read_frames(path).source.pixel_size == (size and pytest.approx(size))
+
+
+def test_each_channel_and_slice_has_its_own_times(path):
+    taken = {"DeltaT": [0, 1, 2, 3, 10, 12, 14, 16]}
+    ome(path, STACK[:8].reshape(2, 2, 2, 24, 30), "TZCYX", Plane=taken)
+    for channel in range(4):
+        frames = list(sf.read_frames(path, axes="TCCYX", channel=channel))
+        assert [frame.time for frame in frames] == [0, 10 + channel]
+        assert np.array_equal([frame.pixels for frame in frames], STACK[channel:8:4])
+
+
+@pytest.mark.parametrize("write", [imagej, ome])
+def test_an_interval_belongs_to_the_axis_that_the_file_calls_time(path, write):
+    write(path, TWO_CHANNELS, "TZYX", finterval=2, TimeIncrement=2)
+    assert sf.read_frames(path, axes="TCYX", channel=0).source.interval == 2
+    frames = sf.read_frames(path, axes="CTYX", channel=0)
+    assert [frames.source.interval, *(frame.time for frame in frames)] == 3 * [None]
+
+
+def scanimage(path, pages, settings, channels, first=0):
+    """Newer releases keep their settings under Software, and older ones in the description."""
+    new = settings.startswith("SI.")
+    with tifffile.TiffWriter(path, bigtiff=new) as tiff:
+        for index, page in enumerate(pages):
+            k = first + index // channels
+            varying = f"frameNumbers = {k + 1}\nframeTimestamps_sec = {k / 4}\n"
+            text = (
+                {"description": varying, "software": settings} if new else {"description": settings}
+            )
+            tiff.write(page, metadata=None, **text)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "SI.hChannels.channelSave = [1;2]\nSI.hStackManager.enable = false\n"
+        "SI.hStackManager.numSlices = 5",
+        "SI.hChannels.channelSave = [1 3]\nSI.hStackManager.framesPerSlice = Inf",
+        "scanimage.SI4.channelsSave = [1;2]\nscanimage.SI4.scanFrameRate = 4\n",
+        "state.acq.numberOfChannelsSave=2\rstate.acq.frameRate=4\rstate.acq.numberOfZSlices=1\r",
+    ],
+)
+def test_scanimage_saves_its_channels_in_turn(path, settings):
+    scanimage(path, TWO_CHANNELS.reshape(20, 24, 30), settings, 2)
+    with pytest.raises(sf.FileError, match="choose a channel"):
+        sf.read_frames(path)
+    assert np.array_equal(pixels(path, channel=1), STACK)
+    assert [frame.time for frame in sf.read_frames(path, channel=1)] == [k / 4 for k in range(10)]
+
+
+def test_scanimages_slices_are_not_time_even_across_files(tmp_path):
+    settings = (
+        "SI.hChannels.channelSave = 1\nSI.hFastZ.enable = true\n"
+        "SI.hStackManager.numSlices = 2\nSI.hFastZ.numFramesPerVolume = 2"
+    )
+    scanimage(tmp_path / "a_00001.tif", STACK[:5], settings, 1)
+    scanimage(tmp_path / "a_00002.tif", STACK[5:], settings, 1, first=5)
+    with pytest.raises(sf.FileError, match="its axes are TZYX"):
+        sf.read_frames(tmp_path)
+    frames = list(sf.read_frames(tmp_path, axes="TCYX", channel=0))
+    assert np.array_equal([frame.pixels for frame in frames], STACK[[0, 2, 6, 8]])
+    assert [frame.time for frame in frames] == [0, 0.5, 1.5, 2]

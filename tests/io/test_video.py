@@ -1,5 +1,3 @@
-import threading
-import time
 from pathlib import Path
 
 import av
@@ -9,7 +7,7 @@ from PIL import Image
 
 import sureflow as sf
 from sureflow.io.mp4 import VideoWriter
-from sureflow.io.sources.live import newest
+from sureflow.io.sources.video.pixels import as_array
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "video"
 
@@ -171,43 +169,6 @@ def test_real_videos_are_whole(name, count):
     assert [frame.number for frame in sf.read_frames(SHARED / name, start=count - 1)] == [count - 1]
 
 
-def test_a_live_source_gives_its_newest_frame():
-    ticks, made = threading.Semaphore(0), threading.Semaphore(0)
-
-    def camera():
-        for number in range(10):
-            ticks.acquire()
-            yield number
-            made.release()
-        raise sf.FileError("unplugged")
-
-    def wait_for(count):
-        ticks.release(count)
-        return all(made.acquire(timeout=30) for _ in range(count))
-
-    frames = newest(camera())
-    ticks.release()
-    assert next(frames) == 0
-    made.acquire()
-    assert wait_for(5)
-    assert next(frames) == 5
-    assert wait_for(4)
-    assert next(frames) == 9
-    with pytest.raises(sf.FileError, match="unplugged"):
-        next(frames)
-
-
-def test_a_slow_reader_of_a_camera_skips_frames_and_lets_go(paced_camera):
-    threads = threading.active_count()
-    with sf.read_frames(paced_camera) as frames:
-        taken = [next(frames)]
-        while taken[-1].number < len(taken):  # until one is dropped
-            time.sleep(0.05)
-            taken.append(next(frames))
-    assert [frame.time for frame in taken] == pytest.approx([f.number / 100 for f in taken])
-    assert threading.active_count() == threads
-
-
 def test_a_written_video_has_its_colours_and_timing_and_suits_browsers(tmp_path):
     colours, path = [(255, 0, 0), (0, 209, 255), (255, 255, 255), (88, 0, 255)], tmp_path / "a.mp4"
     with VideoWriter(path) as video:
@@ -282,3 +243,77 @@ def test_a_frame_says_whether_a_flow_ends_at_it(tmp_path, write_video, options, 
     assert [(frame.number, frame.follows) for frame in frames] == [
         *zip(numbers, follows, strict=True)
     ]
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuvj420p", "yuv444p"])
+def test_grey_has_ffmpegs_own_values(layout):
+    frame = av.VideoFrame(250, 6, layout)
+    for plane in frame.planes:
+        plane.update(np.arange(plane.buffer_size).astype(np.uint8) + np.uint8(3))
+    assert np.array_equal(as_array("a", frame, 1, grey=True), frame.to_ndarray(format="gray"))
+
+
+def test_an_empty_packet_does_not_end_a_video(tmp_path, clip, write_video):
+    with (
+        av.open(write_video(tmp_path / "whole.nut", clip, "mjpeg", "yuvj420p")) as whole,
+        av.open(tmp_path / "a.nut", "w") as repeating,
+    ):
+        stream = repeating.add_stream_from_template(whole.streams.video[0])
+        for number, packet in enumerate(packet for packet in whole.demux() if packet.size):
+            if number == 4:
+                full, packet = packet, av.Packet(b"")
+                packet.pts, packet.dts, packet.time_base = full.pts, full.dts, full.time_base
+            packet.stream = stream
+            repeating.mux(packet)
+    with av.open(tmp_path / "a.nut") as container:
+        assert not list(container.demux())[4].size
+    assert times(tmp_path / "a.nut") == pytest.approx(np.delete(np.arange(12), 4) / 10)
+
+
+@pytest.mark.parametrize(("turn", "aspect"), [(0, 2), (90, 0.5)])
+def test_pixels_that_are_not_square(tmp_path, clip, write_video, turn, aspect):
+    def tag(stream):
+        stream.cctx.sample_aspect_ratio = 2
+        stream.set_display_rotation(turn)
+
+    path = write_video(tmp_path / "a.mp4", clip, prepare=tag)
+    assert sf.read_frames(path).source.aspect == sf.read_frames(path, resize=0.5).aspect == aspect
+    assert sf.read_frames(path, resize=(32, 96) if turn else (96, 32)).aspect == 1
+
+
+@pytest.mark.parametrize("interlaced", ["tff=1", "no-interlaced=1"])
+def test_a_change_of_size_is_fine_when_resizing(tmp_path, clip, write_video, interlaced):
+    options = {"x264-params": interlaced}
+    parts = [write_video(tmp_path / f"{k}.ts", clip[:, :k], **options) for k in (64, 32)]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert pixels(tmp_path / "joined.ts", resize=0.5).shape == (24, 32, 48, 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "cause"),
+    [
+        ("IM0001", bytes(128) + b"DICM", "it is DICOM; open it with pydicom"),
+        ("a.dat", b"a camera maker's header" * 9, "holds JPEGs"),
+        ("a.czi", b"ZISRAWFILE", "czi file"),
+        ("a.jpg", b"\0\0\0\x18ftypheic", "HEIC photo"),
+    ],
+)
+def test_what_ffmpeg_half_understands_is_refused(tmp_path, clip, write_video, name, start, cause):
+    pictures = write_video(tmp_path / "a.mjpeg", clip, "mjpeg", "yuvj420p").read_bytes()
+    (tmp_path / name).write_bytes(start + pictures)
+    with pytest.raises(sf.FileError, match=cause):
+        sf.read_frames(tmp_path / name)
+
+
+def test_text_is_not_a_video(tmp_path):
+    (tmp_path / "notes.txt").write_text("a line of notes\n" * 400)
+    with pytest.raises(sf.FileError, match="no video"):
+        sf.read_frames(tmp_path / "notes.txt")
+
+
+@pytest.mark.parametrize("left", [16, 100])
+def test_a_transport_stream_that_stops_within_a_packet(tmp_path, clip, write_video, left):
+    path = write_video(tmp_path / "a.ts", clip, crf="5")
+    path.write_bytes(path.read_bytes()[: left - 2 * 188])
+    with pytest.raises(sf.FileError, match="cut off"):
+        pixels(path)

@@ -41,7 +41,9 @@ def command(
         TrackerMethodName | None, typer.Option(help="A paper's tracker, in place of a preset.")
     ] = None,
     *,
-    options: Annotated[RunOptions, Without("threads")],
+    options: Annotated[
+        RunOptions, Without("threads"), Without("camera_size"), Without("camera_rate")
+    ],
     store: StoreOptions,
 ) -> None:
     """Estimate the flow of every video in a folder. Run it again to resume."""

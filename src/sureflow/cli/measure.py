@@ -56,7 +56,9 @@ def command(
     ] = None,
     pixel_size: Annotated[
         float | None,
-        typer.Option(callback=positive, help="In --unit.", show_default="from the file"),
+        typer.Option(
+            callback=positive, help="A pixel's height, in --unit.", show_default="from the file"
+        ),
     ] = None,
     unit: Annotated[str | None, typer.Option(help="Of --pixel-size.", show_default="µm")] = None,
     interval: Interval = None,
@@ -94,10 +96,14 @@ def command(
 
 
 def _pixel_size(given: float | None, unit: str, frames: sf.io.Frames) -> sf.io.PixelSize:
-    size = sf.io.PixelSize(given, given, unit) if given else frames.source.pixel_size
+    """A video's pixels may not be square. It is shown with their height as the unit."""
+    stated = frames.source.pixel_size
+    aspect = 1 if stated else frames.aspect
+    size = sf.io.PixelSize(given * aspect, given, unit) if given else stated
     if size is None:
-        say("pixel size: unknown, so lengths are in px; give --pixel-size")
-        return sf.io.PixelSize(1, 1, "px")
+        shown = "" if aspect == 1 else f" as displayed, where a stored pixel is {aspect:.4g} x 1"
+        say(f"pixel size: unknown, so lengths are in px{shown}; give --pixel-size")
+        return sf.io.PixelSize(aspect, 1, "px")
     origin = "--pixel-size" if given else "the file"
     say(f"pixel size: {size.x:g} x {size.y:g} {size.unit}, from {origin}")
     return size

@@ -10,7 +10,7 @@ from sureflow.options import MethodName, PresetName
 
 ViewName: TypeAlias = Literal["colour", "plain", "arrows", "ellipses", "sheet"]
 
-FLOW_FORMATS = ".flo, .png (KITTI), .pfm, .flo5 or .npz"
+FLOW_FORMATS = ".flo, .png (KITTI), .pfm, .flo5, .npy or .npz"
 
 
 def positive(value: float | None) -> float | None:

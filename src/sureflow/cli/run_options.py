@@ -14,8 +14,8 @@ from sureflow.options import TrackerMethodName
 if TYPE_CHECKING:
     from sureflow.video.settings import Settings
 
-SOURCES = "a video, a GIF, a TIFF stack, a folder or quoted glob of images, or camera:0"
-FRAMES, STORE = "Choosing frames", "Storing a run of flows"
+SOURCES = "a video, a GIF, a TIFF or .npy stack, a folder or quoted glob of images, or camera:0"
+FRAMES, CAMERA, STORE = "Choosing frames", "A camera", "Storing a run of flows"
 
 
 def _size(text: str) -> float | tuple[int, int]:
@@ -60,12 +60,16 @@ class RunOptions(Group):
         Any,  # Typer takes no unions
         _option(FRAMES, parser=_size, metavar="SIZE", help="A factor such as 0.5, or 640x360."),
     ] = None
-    channel: Annotated[
-        int | None, _option(FRAMES, metavar="N", help="Of a TIFF stack, from 0.")
-    ] = None
+    channel: Annotated[int | None, _option(FRAMES, metavar="N", help="Of a stack, from 0.")] = None
     axes: Annotated[
         str | None,
         _option(FRAMES, metavar="TCYX", help="A stack's axes, if the file is silent or wrong."),
+    ] = None
+    camera_size: Annotated[
+        Any, _option(CAMERA, parser=_size, metavar="WxH", help="To ask for, such as 1280x720.")
+    ] = None
+    camera_rate: Annotated[
+        float | None, _option(CAMERA, metavar="FPS", help="Frames a second to ask for.")
     ] = None
 
     def of_frames(self) -> dict[str, Any]:

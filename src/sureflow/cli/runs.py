@@ -72,9 +72,11 @@ class Run:
         """Gives a call that shows a picture for so many seconds of the source."""
         from sureflow.io.mp4 import VideoWriter  # PyAV loads only when needed
 
-        writer = self._opened(VideoWriter(path, overwrite), "pictures")
-        timed = self.frames.source.kind != "stack"  # a time lapse might take a day to watch
-        return lambda picture, seconds: writer.append(picture, seconds if timed else None)
+        writer = self._opened(VideoWriter(path, overwrite, self.frames.aspect), "pictures")
+        slowed = self.frames.source.slowed  # None for a time lapse, which might take a day to watch
+        return lambda picture, seconds: writer.append(
+            picture, seconds and slowed and seconds * slowed
+        )
 
     def track(self, *sinks: Sink[ClipFlow]) -> None:
         """As `Clip.track`, with a progress bar."""

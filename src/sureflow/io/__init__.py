@@ -6,7 +6,8 @@ from sureflow.io.images import picture_format, read_image, read_image_pair, read
 from sureflow.io.outputs import check_outputs
 from sureflow.io.pairs import Pair, PairFiles, find_pairs
 from sureflow.io.sources.reader import Frames, read_frames
-from sureflow.io.sources.source import Frame, PixelSize, Selection
+from sureflow.io.sources.selection import Selection
+from sureflow.io.sources.source import Frame, PixelSize
 from sureflow.io.stores.access import create_flows, open_flows, store_format
 from sureflow.io.stores.flows import Flows
 from sureflow.io.stores.store import FlowWriter, Storage

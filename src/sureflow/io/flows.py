@@ -7,7 +7,7 @@ from typing import BinaryIO
 from sureflow._runtime.extras import require
 from sureflow.errors import FileError
 from sureflow.flow import FIELDS, Flow, FlowLike, as_flow
-from sureflow.io import flo, flo5, kitti, npz, pfm
+from sureflow.io import flo, flo5, kitti, npy, npz, pfm
 from sureflow.io.failures import reading
 from sureflow.io.outputs import writing
 from sureflow.io.paths import PathLike, by_suffix
@@ -28,6 +28,7 @@ FLOW_FORMATS = {
     ".png": FlowFormat("KITTI 16-bit PNG", kitti.read, kitti.write),
     ".pfm": FlowFormat("PFM", pfm.read, pfm.write),
     ".flo5": FlowFormat("Spring .flo5", flo5.read, flo5.write),
+    ".npy": FlowFormat("NumPy .npy", npy.read, npy.write),
     ".npz": FlowFormat("sureflow .npz", npz.read, npz.write, FIELDS),
 }
 
@@ -46,7 +47,7 @@ def read_flow(path: PathLike) -> Flow:
     Parameters
     ----------
     path : str or path
-        Ends in .flo (Middlebury), .png (KITTI), .pfm, .flo5 (Spring) or .npz (sureflow).
+        Ends in .flo (Middlebury), .png (KITTI), .pfm, .flo5 (Spring), .npy or .npz (sureflow).
 
     Returns
     -------

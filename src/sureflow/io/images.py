@@ -1,22 +1,20 @@
 """Read still images as they are displayed, at their full depth; write pictures."""
 
-from collections.abc import Callable
-from importlib import import_module
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import Image
 
 from sureflow.errors import FileError
 from sureflow.flow import Bools
-from sureflow.io import netpbm, png
+from sureflow.io import netpbm, npy, pillow, png
 from sureflow.io.failures import reading
-from sureflow.io.headers import check_same_size, check_size
+from sureflow.io.foreign import refuse_foreign
+from sureflow.io.headers import check_same_size
 from sureflow.io.outputs import writing
 from sureflow.io.paths import PathLike, by_suffix
-
-Decoded: TypeAlias = tuple[NDArray[Any], int]  # pixels as stored, and their EXIF orientation
+from sureflow.io.pixels import upright, without_alpha
 
 PICTURE_FORMATS = {
     ".png": "PNG",
@@ -28,19 +26,25 @@ PICTURE_FORMATS = {
     ".webp": "WEBP",
     ".ppm": "PPM",
 }
-IMAGE_SUFFIXES = {*PICTURE_FORMATS, ".pgm", ".pnm"}
+COMMON_SUFFIXES = {*PICTURE_FORMATS, ".pgm", ".pnm"}
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
+def image_suffixes() -> set[str]:
+    """The endings of all the images that `read_image` reads."""
+    return {*COMMON_SUFFIXES, *pillow.suffixes(), ".npy", ".btf", ".tf8"}
+
+
 def read_image(path: PathLike) -> NDArray[Any]:
-    """Read a PNG, JPEG, TIFF, PGM, PPM, BMP or WebP image, whatever its name ends in.
+    """Read a TIFF, a .npy or any still image that Pillow reads, whatever its name ends in.
 
     Palettes and CMYK become RGB, EXIF rotation is applied, and alpha is dropped.
 
     Returns
     -------
     (H, W) or (H, W, 3) array
-        Grey or RGB, in the file's own sample type, so 16 bits and floats are kept.
+        Grey or RGB, in the file's own sample type, so 16 bits and floats are kept. A GeoTIFF
+        that marks missing data gives floats, with NaN there.
 
     Raises
     ------
@@ -48,10 +52,7 @@ def read_image(path: PathLike) -> NDArray[Any]:
         If the file is missing, damaged or over the pixel limit, or holds several images.
     """
     with reading(path) as file:
-        pixels, orientation = _decoder(file)(file)
-    if pixels.ndim == 3:
-        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    return np.ascontiguousarray(upright(pixels, orientation))
+        return np.ascontiguousarray(decode(file))
 
 
 def read_image_pair(first: PathLike, second: PathLike) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -89,62 +90,36 @@ def write_picture(path: PathLike, picture: Image.Image) -> None:
             picture.save(file, name, **({"quality": 92} if name in ("JPEG", "WEBP") else {}))
 
 
-def _decoder(file: BinaryIO) -> Callable[[BinaryIO], Decoded]:
+def starts_with(file: BinaryIO, signatures: bytes | tuple[bytes, ...]) -> bool:
+    file.seek(0)
     start = file.read(8)
     file.seek(0)
-    for signatures, decode in _DECODERS:
-        if start.startswith(signatures):
-            return decode
-    raise FileError("it is not a PNG, JPEG, TIFF, PGM, PPM, BMP or WebP image")
+    return start.startswith(signatures)
 
 
-def _open(file: BinaryIO, plugin: str) -> Image.Image:
-    """Parse a header with Pillow. `Image.open` would apply its own, lower, pixel limit."""
-    module = import_module(f"PIL.{plugin}ImagePlugin")
-    image: Image.Image = getattr(module, f"{plugin}ImageFile")(file)
-    check_size(image.height, image.width)
-    if (count := getattr(image, "n_frames", 1)) != 1:
-        raise FileError(f"it holds {count} images, not one")
-    return image
+def decode(file: BinaryIO, as_labels: bool = False) -> NDArray[Any]:
+    """One upright image, by the library that keeps its format's full depth.
 
+    Labels are the numbers that are stored, before any colour table.
+    """
+    refuse_foreign(file)
+    if starts_with(file, TIFF_SIGNATURES):
+        from sureflow.io import tiff  # tifffile takes 20 ms to load
 
-def _orientation(image: Image.Image) -> int:
-    # The base method reads the header alone, where PNG's own would decode the image again.
-    return int(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
-
-
-def _decode_with_pillow(file: BinaryIO, plugin: str) -> Decoded:
-    image = _open(file, plugin)
-    return np.array(image.convert("L" if image.mode in ("1", "L") else "RGB")), _orientation(image)
-
-
-def _decode_png(file: BinaryIO) -> Decoded:
-    orientation = _orientation(_open(file, "Png"))
-    return png.decode(file), orientation
-
-
-def _decode_tiff(file: BinaryIO) -> Decoded:
-    from sureflow.io import tiff  # tifffile takes 20 ms to load
-
-    return tiff.decode(file)
-
-
-def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
-    """Turn and mirror pixels as an EXIF orientation says."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    if orientation in (3, 4, 7, 8):
-        pixels = pixels[::-1]
-    return pixels
-
-
-_DECODERS: list[tuple[bytes | tuple[bytes, ...], Callable[[BinaryIO], Decoded]]] = [
-    (png.SIGNATURE, _decode_png),
-    (TIFF_SIGNATURES, _decode_tiff),
-    (netpbm.SIGNATURES, lambda file: (netpbm.decode(file), 1)),
-    (b"\xff\xd8\xff", lambda file: _decode_with_pillow(file, "Jpeg")),
-    (b"BM", lambda file: _decode_with_pillow(file, "Bmp")),
-    (b"RIFF", lambda file: _decode_with_pillow(file, "WebP")),
-]
+        return tiff.decode(file, as_labels)
+    if starts_with(file, npy.SIGNATURE):
+        return without_alpha(npy.decode(file))
+    if starts_with(file, netpbm.SIGNATURES):
+        return netpbm.decode(file)
+    image = pillow.header(file)
+    if image is None:
+        raise FileError("it is not a PNG, JPEG, TIFF or other known image, or is damaged")
+    if pillow.is_animated(image):
+        raise FileError(f"it holds {getattr(image, 'n_frames', 'several')} images, not one")
+    if as_labels and image.format in ("JPEG", "MPO"):
+        raise FileError("JPEG blurs the numbers of regions; save them as PNG or TIFF")
+    orientation = pillow.orientation(image)
+    if as_labels and image.mode == "P":
+        return upright(np.array(image), orientation)
+    pixels = png.decode(file) if image.format == "PNG" else pillow.decode(file, image)
+    return upright(without_alpha(pixels), orientation)

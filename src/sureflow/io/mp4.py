@@ -18,7 +18,7 @@ from sureflow.io.failures import naming
 from sureflow.io.outputs import writing
 from sureflow.io.paths import PathLike
 from sureflow.io.recorder import Recorder
-from sureflow.io.sources.video import open_container
+from sureflow.io.sources.video.container import open_container
 
 TICK = Fraction(1, 90_000)  # s
 DEFAULT_DURATION = 1 / 25  # s
@@ -35,10 +35,11 @@ FRAGMENTED = {"movflags": "+empty_moov", "frag_duration": "1000000", "flush_pack
 class VideoWriter(Recorder):
     """Writes pictures of one size, within a `with` block.
 
-    `overwrite` replaces an older picture of ours, and never another video.
+    `overwrite` replaces an older picture of ours, and never another video. `aspect` is a pixel's
+    width over its height, by which players stretch the pictures.
     """
 
-    def __init__(self, path: PathLike, overwrite: bool = False) -> None:
+    def __init__(self, path: PathLike, overwrite: bool = False, aspect: float = 1.0) -> None:
         if Path(path).suffix.lower() != ".mp4":
             raise FileError(f"{path}: the name of a moving picture must end in .mp4")
         super().__init__(path)
@@ -47,7 +48,7 @@ class VideoWriter(Recorder):
                 raise FileError("it exists, and sureflow did not draw it")
             if self.path.exists() and not overwrite:
                 raise FileError("it exists; ask to overwrite it, or choose another name")
-        self._open = ExitStack()
+        self._open, self._aspect = ExitStack(), Fraction(aspect).limit_denominator(1000)
         self._clock, self._duration = 0.0, DEFAULT_DURATION
         self._durations: dict[int | None, int] = {}  # in ticks, of the frames inside the encoder
 
@@ -101,6 +102,7 @@ class VideoWriter(Recorder):
         self._stream = container.add_stream("libx264", rate, ENCODING, time_base=TICK)
         codec = self._stream.cctx
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.sample_aspect_ratio = self._aspect
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
 

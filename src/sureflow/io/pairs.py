@@ -13,10 +13,8 @@ from sureflow.errors import FileError
 from sureflow.flow import Flow
 from sureflow.io.flows import FLOW_FORMATS, read_flow
 from sureflow.io.headers import check_same_size
-from sureflow.io.images import IMAGE_SUFFIXES, read_image_pair, read_mask
+from sureflow.io.images import image_suffixes, read_image_pair, read_mask
 from sureflow.io.paths import PathLike
-
-SUFFIXES = {"frame": IMAGE_SUFFIXES, "occ": IMAGE_SUFFIXES, "flow": set(FLOW_FORMATS)}
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,12 @@ def find_pairs(folder: PathLike) -> list[PairFiles]:
 
 
 def _pairs_in(place: Path, names: list[str], root: Path) -> Iterator[PairFiles]:
+    images = image_suffixes()
+    suffixes = {"frame": images, "occ": images, "flow": set(FLOW_FORMATS)}
     files: dict[str, dict[int, Path]] = defaultdict(dict)
     for path in (place / name for name in names):
         role, _, digits = path.stem.lower().partition("_")
-        if digits.isdecimal() and path.suffix.lower() in SUFFIXES.get(role, ()):
+        if digits.isdecimal() and path.suffix.lower() in suffixes.get(role, ()):
             other = files[role].setdefault(int(digits), path)
             if other != path:
                 raise FileError(f"{other} and {path.name} are both {role} {digits}; keep one")

@@ -25,10 +25,15 @@ def in_natural_order(paths: Iterable[Path], suffixes: Collection[str]) -> list[P
     """The files with one of these endings, hidden ones aside, in the order of `natural_key`."""
     named = (path for path in paths if path.suffix.lower() in suffixes)
     files = [path for path in named if path.name[0] != "." and not path.is_dir()]
-    # Names such as t0.25 and t0.5 give times. In cam1.9 and cam1.10, the last zero shows a count.
-    after_points = {digits for path in files for digits in re.findall(r"\d\.(\d+)", path.stem)}
-    decimals = not any(len(digits) > 1 and digits[-1] == "0" for digits in after_points)
+    decimals = have_decimals(path.stem for path in files)
     return sorted(files, key=lambda path: natural_key(path, decimals))
+
+
+def have_decimals(names: Iterable[str]) -> bool:
+    """Names such as t0.25 and t0.5 do. In cam1.9 and cam1.10, the last zero shows a count."""
+    after_points = {digits for name in names for digits in re.findall(r"\d\.(\d+)", name)}
+    padded = len(set(map(len, after_points))) == 1
+    return padded or not any(len(digits) > 1 and digits[-1] == "0" for digits in after_points)
 
 
 def natural_key(path: Path, decimals: bool = False) -> tuple[list[str | Decimal], Path]:

@@ -1,6 +1,8 @@
 """TIFF through tifffile, which keeps every sample type and tells stacks from colour."""
 
+import json
 import math
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -8,18 +10,39 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffFrame, TiffPage
 
 from sureflow.errors import FileError
+from sureflow.flow import Bools
 from sureflow.io.headers import check_length, check_size
+from sureflow.io.pixels import blanked, upright, without_alpha
 
 
-def decode(file: BinaryIO) -> tuple[NDArray[Any], int]:
-    """The grey or RGB pixels of a single image, and its EXIF orientation."""
-    with TiffFile(file) as tiff:
-        page = _only_page(tiff)
+def open_tiff(file: str | BinaryIO, **options: Any) -> TiffFile:
+    """tifffile's short cut through ScanImage's older files loses their last page."""
+    return TiffFile(file, is_scanimage=False, **options)
+
+
+def decode(file: BinaryIO, as_labels: bool) -> NDArray[Any]:
+    """The upright pixels of a single image: grey or RGB, or as labels the numbers stored."""
+    with open_tiff(file) as tiff:
+        pages = all_pages(tiff)
+        page = _only_image(tiff, pages)
         check_page(page)
-        pixels = page.asarray()
+        stored = page.asarray()
         if page.axes == "SYX":
-            pixels = np.moveaxis(pixels, 0, -1)
-        return as_displayed(pixels, page), page.tags.valueof("Orientation", 1)
+            stored = np.moveaxis(stored, 0, -1)
+        missing = no_data(stored, page, pages)
+        if as_labels:
+            pixels = without_alpha(stored)
+            if missing is not None:
+                pixels[missing] = 0
+        else:
+            pixels = as_displayed(stored, page)
+            if missing is not None:
+                pixels = blanked(pixels, missing)
+        return upright(pixels, orientation(page))
+
+
+def orientation(page: TiffPage) -> int:
+    return int(page.tags.valueof("Orientation", 1))
 
 
 def check_page(page: TiffPage | TiffFrame) -> None:
@@ -38,31 +61,64 @@ def check_page(page: TiffPage | TiffFrame) -> None:
         check_length(header.size * int(np.min(header.bitspersample)) // 8, size)
 
 
-def all_pages(tiff: TiffFile) -> list[TiffPage | TiffFrame]:
+def all_pages(tiff: TiffFile) -> list[TiffPage]:
     """tifffile would follow a damaged chain of pages round and round until memory ran out."""
-    pages: dict[int, TiffPage | TiffFrame] = {}
-    for page in tiff.pages:
+    pages: dict[int, TiffPage] = {}
+    for page in (page.aspage() for page in tiff.pages):
         if page.offset in pages:
             raise FileError("it is damaged: its pages run in a circle")
         pages[page.offset] = page
     return list(pages.values())
 
 
-def _only_page(tiff: TiffFile) -> TiffPage:
-    all_pages(tiff)
-    images = [series for series in tiff.series if not series.keyframe.is_reduced]  # no thumbnails
-    count = sum(
-        series.size // series.keyframe.size * series.keyframe.imagedepth for series in images
-    )
+def is_image(page: TiffPage) -> bool:
+    """Whether a page is neither a thumbnail nor a mask."""
+    return not (page.is_reduced or page.is_mask)
+
+
+def stated_shape(page: TiffPage) -> dict[str, Any] | None:
+    """The `shape`, and perhaps `axes`, of the array that tifffile wrote from this page on."""
+    description = page.shaped_description or ""
+    return json.loads(description) if description.startswith("{") else None
+
+
+def _only_image(tiff: TiffFile, pages: list[TiffPage]) -> TiffPage:
+    images = [page for page in pages if is_image(page)]
+    count = sum(page.imagedepth for page in images)
+    if count == 1 and (stated := stated_shape(images[0])):  # a stack may have only one header
+        count = max(math.prod(stated["shape"]) // images[0].size, 1)
+    elif count == 1 and tiff.is_imagej and not tiff.is_ome:
+        count = (tiff.imagej_metadata or {}).get("images", 1)
     if count != 1:
         raise FileError(f"it holds {count} images, not one")
-    page = images[0].keyframe
+    page = images[0]
     if page.axes == "SYX" and tiff.is_shaped:  # how tifffile saves any stack of 3 or 4 by default
         raise FileError(
             f"its {page.samplesperpixel} planes may be colours or frames; "
             "save colour with the channels last, or one frame to a file"
         )
     return page
+
+
+def no_data(stored: NDArray[Any], page: TiffPage, pages: Sequence[TiffPage] = ()) -> Bools | None:
+    """Where a GeoTIFF has no data, by its marker, its mask or its alpha; None if it has none.
+
+    `stored` has its samples last.
+    """
+    samples = np.atleast_3d(stored)
+    colours = max(samples.shape[2] - len(page.extrasamples), 1)
+    if (text := page.tags.valueof("GDAL_NODATA")) is not None:
+        marker = np.float64(text.replace(",", "."))
+        # The lowest float is a common marker, and is often written with too few digits.
+        rounding = 1e-5 if abs(marker) > 1e30 else 1e-7 if stored.dtype == np.float32 else 0
+        marked = np.isclose(samples[..., :colours], marker, rounding, 0, equal_nan=True)
+        return np.asarray(marked.all(axis=2))
+    for mask in pages:
+        if mask.is_mask and mask.shape == samples.shape[:2]:
+            return np.asarray(mask.asarray() == 0)
+    if page.is_geotiff and samples.shape[2] > colours and page.extrasamples[-1]:
+        return np.asarray(samples[..., -1] == 0)
+    return None
 
 
 def as_displayed(pixels: NDArray[Any], page: TiffPage) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from sureflow.flow import Flow
 from sureflow.io import FlowWriter, Frame, Frames, create_flows
 from sureflow.io.outputs import check_apart
 from sureflow.io.paths import PathLike
-from sureflow.io.sources.reader import resized_mask
+from sureflow.io.sources.resizing import resized_mask
 from sureflow.tracker import Tracker
 from sureflow.video import pipeline
 from sureflow.video.settings import Settings

@@ -6,12 +6,15 @@ from contextlib import closing, suppress
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from sureflow.errors import FileError
+
 T = TypeVar("T")
 
 PATIENCE = 2.0  # s to wait for a stalled source to close
+TIME_OUT = 15.0  # s to wait for a frame; a camera may take several to wake
 
 
-def newest(items: Generator[T, None, None]) -> Generator[T, None, None]:
+def newest(items: Generator[T, None, None], name: str = "it") -> Generator[T, None, None]:
     """Read items on a thread as they come, and give the latest that has not been given yet."""
     mailbox: SimpleQueue[T | Exception] = SimpleQueue()  # at most one item, then the ending
     stopped = threading.Event()
@@ -30,10 +33,12 @@ def newest(items: Generator[T, None, None]) -> Generator[T, None, None]:
     thread = threading.Thread(target=follow, name="sureflow-live", daemon=True)
     thread.start()
     try:
-        while not isinstance(item := mailbox.get(), Exception):
+        while not isinstance(item := mailbox.get(timeout=TIME_OUT), Exception):
             yield item
         if not isinstance(item, StopIteration):
             raise item
+    except Empty:  # FFmpeg's own time-out does not reach a driver that blocks
+        raise FileError(f"{name} gave no frame for {TIME_OUT:g} s") from None
     finally:
         stopped.set()
         thread.join(PATIENCE)

@@ -1,0 +1,1 @@
+"""Folders and globs: which files are frames, and in what order."""

@@ -1,0 +1,1 @@
+"""TIFF stacks. An axis is taken for time by its name, never by its size."""

@@ -1,0 +1,1 @@
+"""Videos, animations and cameras, through PyAV."""
