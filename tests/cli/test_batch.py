@@ -183,3 +183,10 @@ def test_a_scheduler_without_sureflow_is_one_line(batch, monkeypatch):
     outcome = batch()
     assert (outcome.status, outcome.err.count("\n")) == (1, 1)
     assert "lacks sureflow" in outcome.err
+
+
+def test_a_result_of_unknown_origin_is_not_taken_for_done(run, batch):
+    Path("out/a").mkdir(parents=True)
+    run("flow in/b/clip.mp4 -o out/a/clip.avi.zarr")
+    assert batch("--match *.avi").status == 0
+    assert len(sf.open_flows("out/a/clip.avi.zarr")) == 4

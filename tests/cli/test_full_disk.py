@@ -1,4 +1,5 @@
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -54,3 +55,23 @@ def test_a_table_keeps_the_whole_rows_that_fitted(python, folder):
     assert python(script).stdout == "cannot write old.csv: File too large 4 old.partial.csv\n"
     assert (folder / "old.csv").read_text() == "older"
     assert (folder / "old.partial.csv").read_text().endswith("\n1002,0.125\n1003,0.125\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on file size to set")
+def test_a_picture_keeps_and_counts_the_frames_that_fitted(python):
+    script = """
+        import resource, numpy as np
+        from sureflow.io.mp4 import VideoWriter
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        try:
+            with VideoWriter("a.mp4") as video:
+                for pixels in np.random.default_rng(0).integers(0, 256, (999, 64, 64, 3), "u1"):
+                    video.append(pixels)
+        except OSError:
+            print(video.count)
+    """
+    count, shown = int(python(script).stdout), []
+    with suppress(sf.FileError):
+        shown.extend(sf.read_frames("a.partial.mp4"))
+    assert count == len(shown) > 10

@@ -133,14 +133,14 @@ os._exit("numba" in sys.modules)
 def test_a_disk_that_fills_at_any_write_leaves_an_incomplete_result(
     tmp_path, monkeypatch, name, room
 ):
-    replace, writes = type(tmp_path).replace, iter(range(room))
+    replace, writes = os.replace, iter(range(room))
 
     def replace_while_there_is_room(source, target):
         if next(writes, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
         return replace(source, target)
 
-    monkeypatch.setattr(type(tmp_path), "replace", replace_while_there_is_room)
+    monkeypatch.setattr(os, "replace", replace_while_there_is_room)
     monkeypatch.setattr("sureflow.io.stores.zarr_store.CHECKPOINT", 0)
     with pytest.raises(sf.FileError, match="No space left"):
         write(tmp_path, Storage(name), (np.full((4, 5, 2), k) for k in range(99)))
@@ -154,6 +154,11 @@ def test_a_lost_chunk_is_not_read_as_unknown_flow(tmp_path, chunk):
     (write(tmp_path, Storage(sigma=True)) / chunk).unlink()
     with pytest.raises(sf.FileError, match=f"{chunk} is missing"):
         list(sf.open_flows(tmp_path))
+
+
+def test_a_file_managers_own_file_is_no_obstacle(tmp_path):
+    (tmp_path / ".DS_Store").touch()
+    assert len(sf.open_flows(write(tmp_path, Storage()))) == 3
 
 
 def test_a_newer_format_is_refused(tmp_path):
@@ -240,6 +245,9 @@ def test_one_whole_result_exists_at_every_step_of_replacing(tmp_path, monkeypatc
             action(*arguments, **options)
             records = {each: read_record(each) or {} for each in tmp_path.iterdir()}
             whole = [sf.open_flows(each) for each in records if records[each].get("complete")]
+            for each in tmp_path.glob("*/.zmetadata"):
+                repeated = json.loads(each.read_bytes())["metadata"][".zattrs"]
+                assert repeated["complete"] or not records[each.parent].get("complete")
             wholes.append([len(list(flows)) for flows in whole])
 
         return act

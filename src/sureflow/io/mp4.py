@@ -65,6 +65,14 @@ class VideoWriter(Recorder):
             if self.count:
                 self._encode(None)
 
+    def _kept(self) -> int:
+        """On a full disk, the pictures that the encoder and the last fragment held are lost."""
+        kept = 0
+        with suppress(av.FFmpegError, OSError), open_container(self.path) as fragments:
+            for packet in fragments.demux():
+                kept += bool(packet.size) and not packet.is_corrupt
+        return kept
+
     def _finish(self) -> None:
         """Join the fragments under one index at the start, which every player can seek in."""
         with (

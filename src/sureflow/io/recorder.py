@@ -43,12 +43,18 @@ class Recorder(ABC):
                 with suppress(Exception):  # the first failure is the one to tell
                     self._close()
         finally:
-            if self.path != self._asked and not self.count:
-                self.path.unlink(missing_ok=True)
+            if self.path != self._asked:
+                self.count = self._kept()
+                if not self.count:
+                    self.path.unlink(missing_ok=True)
 
     @abstractmethod
     def _close(self) -> None:
         """Write what is still held back, and let go of the file."""
+
+    def _kept(self) -> int:
+        """How many pieces the unfinished file holds."""
+        return self.count
 
     def _finish(self) -> None:
         patiently(lambda: self.path.replace(self._target))

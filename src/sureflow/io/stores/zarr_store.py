@@ -6,6 +6,7 @@ last, so readers see arrays of one length wherever the writing was stopped.
 
 from __future__ import annotations
 
+import json
 import math
 import time
 from collections.abc import Mapping
@@ -23,7 +24,7 @@ from sureflow.errors import FileError, InputError
 from sureflow.flow import Floats, Flow
 from sureflow.io.failures import naming
 from sureflow.io.headers import check_size
-from sureflow.io.outputs import patiently
+from sureflow.io.outputs import patiently, write_json
 from sureflow.io.stores import prediction
 from sureflow.io.stores.flows import Flows, Row
 from sureflow.io.stores.record import ZARR_INDEX, ZARR_RECORD
@@ -70,11 +71,8 @@ class ZarrWriter(FlowWriter):
             patiently(self._checkpoint)
 
     def _mark(self, complete: bool) -> None:
-        with naming(self.path, "write"):
-            patiently(self._consolidate)
+        self._write_index(complete)
         super()._mark(complete)
-        with naming(self.path, "write"):
-            patiently(self._consolidate)
 
     def _fields(self, flow: Flow) -> dict[str, Floats]:
         fields = {"vectors": filled(flow)}
@@ -118,12 +116,17 @@ class ZarrWriter(FlowWriter):
             array.resize((self.count, *array.shape[1:]))
             if name in Row._fields and self._rows:
                 array[-len(self._rows) :] = np.array([getattr(row, name) for row in self._rows])
-        self._consolidate()
+        self._write_index(complete=False)
         self._rows.clear()
         self._due = time.monotonic() + CHECKPOINT
 
-    def _consolidate(self) -> None:
-        zarr.consolidate_metadata(self.path, zarr_format=2)
+    def _write_index(self, complete: bool) -> None:
+        """Zarr's own call would copy the record, which must be the last to say complete."""
+        keys = [f"{name}/{file}" for name in self._arrays for file in (".zarray", ".zattrs")]
+        with naming(self.path, "write"):
+            held = {key: json.loads((self.path / key).read_bytes()) for key in [".zgroup", *keys]}
+        metadata = held | {ZARR_RECORD: self._record(complete)}
+        write_json(self.path / ZARR_INDEX, {"metadata": metadata, "zarr_consolidated_format": 1})
 
 
 def open_zarr(path: Path, record: Mapping[str, Any]) -> Flows:

@@ -57,7 +57,7 @@ class Job:
         if not record["complete"]:
             return "due"
         try:
-            unchanged = is_unchanged(self.source, record.get("source", {"bytes": None}))
+            unchanged = is_unchanged(self.source, record.get("source", {}))
         except OSError:  # which `run` reports, leaving the result alone
             return "due"
         return "done" if unchanged else "outdated"

@@ -14,9 +14,10 @@ def origin_of(video: Path) -> dict[str, Any]:
 def is_unchanged(video: Path, origin: Mapping[str, Any]) -> bool:
     """The contents decide. They are read only if the file has been touched, copied or replaced."""
     stamp = _stamp(video)
-    if all(origin.get(key, value) == value for key, value in stamp.items()):
-        return True
-    return origin.get("bytes") == stamp["bytes"] and origin.get("sha256") == _digest(video)
+    if origin.get("bytes") != stamp["bytes"]:
+        return False
+    untouched = all(origin[key] == stamp[key] for key in stamp.keys() & origin.keys())
+    return untouched or ("sha256" in origin and origin["sha256"] == _digest(video))
 
 
 def _stamp(video: Path) -> dict[str, int]:
