@@ -97,8 +97,8 @@ def test_lost_vectors_are_no_inliers():
 def test_bad_input():
     with pytest.raises(sf.InputError, match="choose from translation"):
         sf.camera_motion(np.zeros((9, 9, 2)), "elastic")
-    with pytest.raises(sf.InputError, match="region must be a mask"):
-        sf.camera_motion(np.zeros((9, 9, 2)), region=(0, 0, 4, 4))
+    with pytest.raises(sf.InputError, match="a mask of shape"):
+        sf.camera_motion(np.zeros((9, 9, 2)), region=(0, 0, 4))
     with pytest.raises(sf.InputError, match="jump"):
         sf.segment(np.zeros((9, 9, 2)), jump=0)
 

@@ -79,20 +79,148 @@ def test_a_blank_wall_is_unknown(noise):
     assert all(math.isnan(approach.frames) for approach in approaches)
 
 
-@pytest.mark.parametrize("place", [(120, 80), (60, 50)])
-def test_a_small_near_obstacle_is_the_nearest(place):
+def obstacle_at(place):
     rng = np.random.default_rng(0)
     far = Layer(Texture(fractal(rng)), steady((120, 80), zoom=1.004))
     drift = 0.05 * np.subtract(place, (120, 80))
     near = Layer(Texture(fractal(rng)), steady(place, drift, zoom=1.05), Rectangle(44, 44))
-    flow = estimated(LayeredScene(SHAPE, [far, near], Sensor(noise=1)))
+    return estimated(LayeredScene(SHAPE, [far, near], Sensor(noise=1)))
+
+
+def middle(box):
+    return box[0] + box[2] / 2, box[1] + box[3] / 2
+
+
+@pytest.mark.parametrize("place", [(120, 80), (135, 70), (120, 115)])
+def test_a_small_near_obstacle_in_the_way_is_the_nearest(place):
+    flow = obstacle_at(place)
     approach = sf.time_to_collision(flow)
-    assert approach.frames == pytest.approx(20, rel=0.3)
-    left, top, width, height = approach.box
-    assert (left + width / 2, top + height / 2) == pytest.approx(place, abs=8)
-    elsewhere = np.zeros(SHAPE, bool)
-    elsewhere[:, 160:] = True
-    assert sf.time_to_collision(flow, elsewhere).frames == pytest.approx(250, rel=0.25)
+    assert approach.frames == pytest.approx(20, rel=0.15)
+    assert middle(approach.box) == pytest.approx(place, abs=8)
+    assert sf.time_to_collision(flow, (170, 0, 70, 160)).frames == pytest.approx(250, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("place", "side"), [((50, 60), "left"), ((195, 100), "right"), ((120, 30), "above")]
+)
+def test_what_will_pass_is_listed_but_not_reported(place, side):
+    flow = obstacle_at(place)
+    approach = sf.time_to_collision(flow)
+    assert approach.frames == pytest.approx(250, rel=0.2)
+    soonest = approach.surfaces[0]
+    assert (soonest.state, soonest.passes) == ("approaching", side)
+    assert soonest.frames == pytest.approx(20, rel=0.3)
+    assert soonest.focus == pytest.approx((120, 80), abs=25)
+    box = place[0] - 20, place[1] - 20, 40, 40
+    assert sf.time_to_collision(flow, box).frames == pytest.approx(20, rel=0.15)
+
+
+def street(obstacle=None):
+    """Depths of a road 1.5 below the camera, between walls, and of a car at some distance."""
+    y, x = (np.indices(SHAPE) - MIDDLE[::-1, None, None]) / FOCAL
+    depth = np.minimum(1.5 / np.maximum(y, 1e-5), 4 / abs(x))
+    if obstacle:
+        car = (abs(x) * obstacle < 0.9) & (y * obstacle > 0.1) & (y * obstacle < 1.5)
+        depth[car] = obstacle
+    return depth
+
+
+@pytest.mark.parametrize("focal_length", [None, FOCAL])
+@pytest.mark.parametrize("rotation", [(0, 0, 0), (0.004, -0.02, 0.003)])
+def test_the_ground_and_the_walls_are_not_in_the_way(focal_length, rotation):
+    empty = rigid_flow(street(), (0, 0, 0.2), rotation)
+    approach = sf.time_to_collision(empty, focal_length=focal_length)
+    assert approach.frames > 150
+    assert {each.passes for each in approach.surfaces} >= {"left", "right", "below"}
+    assert sf.time_to_collision(empty, (70, 105, 100, 50)).state == "clear"
+    blocked = rigid_flow(street(8), (0, 0, 0.2), rotation)
+    approach = sf.time_to_collision(blocked, focal_length=focal_length)
+    assert approach.frames == pytest.approx(39, rel=0.1)
+    assert approach.focus == pytest.approx(MIDDLE, abs=2)
+
+
+def test_a_car_that_is_being_caught_up_counts_by_its_own_speed():
+    depth = street(8)
+    vectors = rigid_flow(depth, (0, 0, 0.3), (0, 0, 0))
+    vectors[depth == 8] = rigid_flow(depth, (0, 0, 0.1), (0, 0, 0))[depth == 8]
+    assert sf.time_to_collision(vectors).frames == pytest.approx(79, rel=0.1)
+
+
+def test_a_way_that_cannot_be_seen_is_not_clear():
+    vectors = rigid_flow(street(), (0, 0, 0.2), (0, 0, 0))
+    vectors[50:115, 90:150] = np.nan
+    assert sf.time_to_collision(vectors).state == "unknown"
+
+
+@pytest.mark.parametrize("yaw", [-0.5, 0.7])
+def test_a_slanted_wall_is_timed_where_it_will_be_hit(yaw):
+    x = (np.indices(SHAPE)[1] - MIDDLE[0]) / FOCAL
+    vectors = rigid_flow(40 / (1 + yaw * x), (0, 0, 1), (0, 0, 0))
+    assert sf.time_to_collision(vectors).frames == pytest.approx(39, rel=0.1)
+
+
+def seen_through(lens, depth, step, rotation=(0, 0, 0)):
+    pixels = np.indices(SHAPE, float)[::-1].reshape(2, -1).T
+    points = np.column_stack([lens.unproject(pixels), np.ones(len(pixels))]) * depth - step
+    points = points @ Rotation.from_rotvec(rotation).as_matrix()
+    return (lens.project(points[:, :2] / points[:, 2:]) - pixels).reshape(*SHAPE, 2)
+
+
+def lens_of(focal_length, *distortion, fisheye=False):
+    matrix = [[focal_length, 0, 119.5], [0, focal_length, 79.5], [0, 0, 1]]
+    return sf.Lens(matrix, distortion, fisheye)
+
+
+LENSES = {
+    "long": lens_of(900),
+    "wide": lens_of(90),
+    "barrel": lens_of(170, -0.25, 0.06, 1e-3, -1e-3),
+    "122 degrees": lens_of(113, fisheye=True),
+    "190 degrees": lens_of(75, -0.02, 0.002, 0, 0, fisheye=True),
+}
+
+
+@pytest.mark.parametrize("lens", LENSES.values(), ids=LENSES)
+def test_a_wall_through_a_known_lens(lens):
+    vectors = seen_through(lens, 51, (0, 0, 1), (0.002, 0.01, 0))
+    assert sf.time_to_collision(vectors, lens=lens).frames == pytest.approx(50, rel=0.02)
+    frames = sf.collision_map(seen_through(lens, 51, (0, 0, 1)), 40, lens=lens).frames
+    assert frames[1:3, 1:5] == pytest.approx(np.full((2, 4), 50), rel=0.02)
+
+
+@pytest.mark.parametrize("lens", LENSES.values(), ids=LENSES)
+@pytest.mark.parametrize("rotation", [(0, 0.03, 0), (-0.02, 0.005, 0.02), (0.002, 0.002, 0)])
+def test_a_rotation_through_an_unknown_lens_is_no_approach(lens, rotation):
+    vectors = seen_through(lens, 1, (0, 0, 0), rotation)
+    assert sf.time_to_collision(vectors).state != "approaching"
+    assert sf.time_to_collision(vectors, (170, 10, 60, 60)).state != "approaching"
+    assert sf.time_to_collision(vectors, lens=lens).state == "still"
+
+
+def test_a_repeated_frame_is_unknown():
+    frame = moving_texture(SHAPE).frame(0)
+    flow = sf.estimate(frame, frame)
+    assert sf.time_to_collision(flow).state == "unknown"
+    assert (sf.collision_map(flow).state == "unknown").all()
+
+
+def test_black_bars_are_not_a_still_surface():
+    scene = moving_texture(SHAPE, (1, 0), zoom=1.02, noise=1)
+    frames = np.array([scene.frame(0), scene.frame(1)])
+    frames[..., :75] = frames[..., -75:] = 16
+    flow = sf.estimate(*frames)
+    approach = sf.time_to_collision(flow)
+    assert approach.frames == pytest.approx(50, rel=0.08)
+    assert all(each.box[0] >= 75 for each in approach.surfaces)
+    assert (sf.collision_map(flow, 40).state[:, 0] == "unknown").all()
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 50), (3, 4), (9, 9), (40, 30)])
+def test_tiny_or_random_flows_give_no_warning(shape):
+    vectors = np.random.default_rng(0).normal(0, 5, (*shape, 2))
+    for flow in (vectors, 0 * vectors, 1e30 * vectors):
+        assert sf.time_to_collision(flow).state != "approaching"
+        assert (sf.collision_map(flow, 16).state != "approaching").all()
 
 
 @pytest.mark.parametrize(("gyro", "near"), [(None, 50), (YAW, 50), (YAW, 100)])
@@ -105,7 +233,7 @@ def test_yaw_is_removed(gyro, near):
     assert max(approach.focus_margin) < 3
     assert approach.rotation == pytest.approx(YAW, abs=1e-4)
     assert approach.frames == pytest.approx(near - 1, rel=0.02)
-    assert not abs(sf.time_to_collision(vectors).focus[0] - approach.focus[0]) < 50
+    assert sf.time_to_collision(vectors).frames == pytest.approx(near - 1, rel=0.05)
 
 
 def test_the_margin_spans_both_headings_that_a_flat_wall_allows():
@@ -145,6 +273,10 @@ def test_a_cut_or_an_empty_region_is_unknown():
         ({"focal_length": -1}, "positive"),
         ({"focal_length": 9, "rotation": (1, 2)}, "3 finite numbers"),
         ({"interval": 0}, "positive"),
+        ({"region": (15, 0, 10, 10)}, "leaves the 20x20"),
+        ({"lens": LENSES["wide"]}, "another size"),
+        ({"lens": LENSES["wide"], "focal_length": 9}, "not both"),
+        ({"lens": np.eye(3)}, "must be a Lens"),
     ],
 )
 def test_bad_options(options, message):

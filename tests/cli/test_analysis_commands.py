@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 import sureflow as sf
 from sureflow.io.labels import read_labels
@@ -66,6 +67,35 @@ def test_collision(run):
     assert lines[0]["seconds"] == pytest.approx(4, rel=0.08)
     assert json.loads(run("collision wall*.png --end 2").out)["seconds"] is None
     assert "leaves the 160x128" in run("collision wall*.png --region 100,0,100,9").err
+
+
+def approaches(run, options):
+    outcome = run(f"collision wall*.png {options}")
+    assert outcome.status == 0, outcome.err
+    return [json.loads(line, parse_constant=pytest.fail) for line in outcome.out.splitlines()]
+
+
+def test_collision_gives_a_repeated_frames_time_to_the_next(run):
+    scene = moving_texture(zoom=1.025)
+    for k, shown in enumerate((0, 1, 1, 2, 2, 3)):
+        Image.fromarray(scene.frame(shown)).save(f"wall{k}.png")
+    lines = approaches(run, "--interval 0.1 --start 1 --no-smooth --surfaces")
+    assert [line["state"] for line in lines] == ["unknown", "approaching"] * 2
+    assert [line["seconds"] for line in lines[1::2]] == pytest.approx([8, 8], rel=0.05)
+    assert lines[1]["surfaces"][0]["frames"] == pytest.approx(40, rel=0.1)
+
+
+def test_collision_through_a_fisheye(run):
+    lens = sf.Lens([[76, 0, 79.5], [0, 76, 63.5], [0, 0, 1]], fisheye=True)
+    x, y = lens.unproject(np.indices((128, 160))[::-1].reshape(2, -1).T).T.reshape(2, 128, 160)
+    wall = ndimage.gaussian_filter(moving_texture((512, 512)).frame(0).astype(float), 1)
+    for k in range(4):
+        view = ndimage.map_coordinates(wall, 256 + np.array([y, x]) * 2 * (51 - k), mode="mirror")
+        Image.fromarray(np.uint8(view.clip(0, 255))).save(f"wall{k}.png")
+    lines = approaches(run, "--camera-matrix 76,76,79.5,63.5 --distortion -0,0,0,0 --fisheye")
+    assert [line["frames"] for line in lines] == pytest.approx([50, 49, 48], rel=0.05)
+    assert "needs --camera-matrix" in run("collision wall*.png --fisheye").err
+    assert "four numbers" in run("collision wall*.png --camera-matrix 76").err
 
 
 @pytest.mark.parametrize(

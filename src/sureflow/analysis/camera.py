@@ -81,7 +81,7 @@ def camera_motion(
         area = area[overlays.picture]
     samples = sample(flow, _SAMPLES, area, overlays.picture)
     samples = samples.only(~overlays.cover(samples.points))
-    fit = None if flow.cut else robust_fit(samples.found(), model)
+    fit = None if flow.cut else robust_fit(samples.only(~samples.lost()), model)
     if fit is None or not _is_supported(fit, samples.count):
         return CameraMotion(np.full((3, 3), np.nan), np.inf, np.inf, flow, overlays)
     design, matrix = fit.model.design(samples), fit.model.matrix(fit.parameters)

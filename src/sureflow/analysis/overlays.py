@@ -16,6 +16,7 @@ CELL = 8  # px
 
 _LINES, _STRIDE = 16, 4  # bars are sought along so many lines, at steps of so many px
 _BLANK = 30.0  # px² of a measurement's variance: its patch shows nothing
+_DRIFT = 0.5  # px that a bar's vectors may stray across it
 _RIM = 8  # px of the picture that a bar's edge holds back
 _PINNED, _PINNED_SHARE = 0.1, 0.05  # an overlay's motion at most: px, and of the picture's
 _LEAST_MOTION, _MOST = 0.25, 0.75  # px that this share of the picture must move by
@@ -61,11 +62,11 @@ def find_overlays(flow: Flow, pair: FramePair | None = None) -> Overlays:
     inner = tuple(slice(-(-side.start // CELL), side.stop // CELL) for side in picture)
     middles = np.s_[CELL // 2 :: CELL, CELL // 2 :: CELL]
     vectors, valid = flow.vectors[middles][inner], flow.valid[middles][inner]
-    squares = vectors[..., 0] ** 2 + vectors[..., 1] ** 2
-    some = squares[::2, ::2][valid[::2, ::2]]
-    motion = float(np.sqrt(np.sort(some)[int(len(some) * (1 - _MOST))])) if len(some) else 0.0
+    speeds = np.maximum(abs(vectors[..., 0]), abs(vectors[..., 1]))
+    some = speeds[::2, ::2][valid[::2, ::2]]
+    motion = float(np.sort(some)[int(len(some) * (1 - _MOST))]) if len(some) else 0.0
     if motion > _LEAST_MOTION:
-        cells[inner] = valid & (squares < min(_PINNED, _PINNED_SHARE * motion) ** 2)
+        cells[inner] = valid & (speeds < min(_PINNED, _PINNED_SHARE * motion))
         if pair is not None and cells.any():
             cells[cells] = _unchanged(pair, *np.nonzero(cells))
     if cells.any():
@@ -89,7 +90,12 @@ def _between_bars(flow: Flow, span: slice, axis: int) -> slice:
     length = flow.shape[axis]
     places, everything = np.arange(0, length, _STRIDE), slice(0, length)
     lines = np.linspace(span.start, span.stop, 2 * _LINES + 1)[1::2].astype(np.intp)
-    if len(places) < 8 or not _barlike(flow, places[[0, -1]], lines, axis).all():
+    if len(places) < 8:
+        return everything
+    outer = flow.vectors.swapaxes(0, axis)[places[[1, -2], None], lines, 1 - axis]
+    if (abs(outer) > _DRIFT).mean() > 0.25 or not _barlike(
+        flow, places[[1, -2]], lines, axis
+    ).all():
         return everything
     if not len(edges := np.flatnonzero(~_barlike(flow, places, lines, axis))):
         return everything
@@ -109,9 +115,11 @@ def _barlike(flow: Flow, places: NDArray[np.intp], lines: NDArray[np.intp], axis
     x, y = (along, across) if axis else (across, along)
     measured = flow.measured_near(np.column_stack([x.ravel(), y.ravel()]).astype(float))
     if measured is None:
-        moving = np.linalg.norm(flow.vectors[y, x], axis=-1) > 2 * _PINNED
+        moving = abs(flow.vectors[y, x]).max(axis=-1) > 2 * _PINNED
         return np.asarray(moving.mean(axis=0) < 0.9)
     blank = measured.covariance[:, 0, 0] + measured.covariance[:, 1, 1] > _BLANK
+    ends = measured.points + measured.vectors
+    blank &= ((ends >= 0) & (ends < flow.shape[::-1])).all(axis=1)  # or else it has left the view
     nodes, own = measured.points[:, 1 - axis].astype(np.intp), places // measured.step
     counts = np.bincount(nodes // measured.step, blank, own[-1] + 1)[own]
     return np.asarray(counts > len(lines) / 2)

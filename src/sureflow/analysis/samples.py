@@ -36,14 +36,13 @@ class Samples(NamedTuple):
         """(N,): the mean of the two axes' variances."""
         return (self.covariance[:, 0, 0] + self.covariance[:, 1, 1]) / 2
 
-    def found(self) -> Samples:
-        """Those whose match was not lost."""
-        return self.only(~is_lost(np.sqrt(2 * self.variance), self.vectors))
+    def lost(self) -> Bools:
+        return is_lost(np.sqrt(2 * self.variance), self.vectors)
 
     def only(self, chosen: Bools | NDArray[np.intp]) -> Samples:
-        return Samples(
-            self.points[chosen], self.vectors[chosen], self.covariance[chosen], self.step
-        )
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        points, vectors, covariance = (each.take(places, axis=0) for each in self[:3])
+        return Samples(points, vectors, covariance, self.step)
 
 
 def sample(flow: Flow, most: int, region: Bools | None = None, at: Window | None = None) -> Samples:
@@ -68,7 +67,8 @@ def sample_at(flow: Flow, x: NDArray[np.intp], y: NDArray[np.intp], step: int) -
 
 def is_lost(sigma: ArrayLike, vectors: NDArray[np.floating]) -> Bools:
     """Whether each vector is too unsure to be called a match."""
-    lost: Bools = np.asarray(sigma) > _VAGUEST + np.hypot(vectors[..., 0], vectors[..., 1]) / 4
+    u, v = np.moveaxis(vectors, -1, 0).astype(float)
+    lost: Bools = np.asarray(sigma) > _VAGUEST + np.sqrt(u * u + v * v) / 4
     return lost
 
 
@@ -80,13 +80,24 @@ def round_covariance(sigma: Floats) -> Floats:
 
 
 def as_region(region: ArrayLike | None, shape: tuple[int, int]) -> Bools | None:
-    """Check a mask that selects part of a flow."""
+    """Check a mask or a box that selects part of a flow, and give it as a mask."""
     if region is None:
         return None
     array = np.asarray(region)
+    if array.shape == (4,) and array.dtype.kind in "iuf":
+        return _box_mask(array, shape)
     if array.shape != shape or array.dtype.kind not in "biu":
         raise InputError(
-            f"the region must be a mask of the flow's shape {shape}, "
+            f"the region must be a box (x, y, width, height) or a mask of shape {shape}, "
             f"not {array.dtype} of shape {array.shape}"
         )
-    return array.astype(bool)
+    return array.astype(bool, copy=False)
+
+
+def _box_mask(box: NDArray[np.number], shape: tuple[int, int]) -> Bools:
+    x, y, width, height = np.rint(box).tolist()
+    if not (0 <= x < x + width <= shape[1] and 0 <= y < y + height <= shape[0]):
+        raise InputError(f"the region is empty or leaves the {shape[1]}x{shape[0]} frames")
+    inside = np.zeros(shape, bool)
+    inside[int(y) : int(y + height), int(x) : int(x + width)] = True
+    return inside
