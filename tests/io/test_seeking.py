@@ -62,7 +62,8 @@ def check_every_way(path):
     for start in [*range(9, 27), len(whole) - 1, len(whole) + 5]:
         part = sf.read_frames(path, start=start, end=start + 2, grey=True)
         assert described(part) == whole[start : start + 2]
-    assert described(sf.read_frames(path, step=25, grey=True)) == whole[::25]
+    for step in (2, 7, 25):
+        assert described(sf.read_frames(path, step=step, grey=True)) == whole[::step]
     assert described(sf.read_frames(path, grey=True).again({3, 4, 40})) == [*whole[3:5], whole[40]]
     return whole
 
@@ -94,7 +95,11 @@ def test_a_clip_that_starts_between_key_frames(tmp_path, long_clip, write_video,
     assert len(check_every_way(tmp_path / name)) == (60 if name == "late.ts" else 67)
 
 
-def test_recordings_that_were_joined(tmp_path, long_clip, write_video):
+@pytest.mark.parametrize("threaded_pixels", [0, 10**9])
+def test_recordings_that_were_joined(
+    tmp_path, long_clip, write_video, monkeypatch, threaded_pixels
+):
+    monkeypatch.setattr(decoding, "THREADED_PIXELS", threaded_pixels)
     part = write_video(tmp_path / "a.ts", long_clip[:22], g="12")
     (tmp_path / "joined.ts").write_bytes(3 * part.read_bytes())
     assert len(check_every_way(tmp_path / "joined.ts")) == 66

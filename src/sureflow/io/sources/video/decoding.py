@@ -14,7 +14,7 @@ import av.filter
 from sureflow.errors import FileError
 from sureflow.io.sources.source import Wanted
 from sureflow.io.sources.video.container import Packet, open_container, packets, video_stream
-from sureflow.io.sources.video.seeking import Landing, Landings, can_seek
+from sureflow.io.sources.video.seeking import Goal, Index, Landing, can_seek
 from sureflow.io.sources.video.survey import survey
 
 THREADS = 3  # each takes a whole frame; with slice threads, H.264 does not flag damage
@@ -22,7 +22,7 @@ THREADED_PIXELS = 500_000  # smaller frames decode faster than they can be hande
 
 
 class Missed(Exception):
-    """A key frame could not be decoded by itself, as with a gradual refresh."""
+    """A frame was not where the packets said, as after a key frame of a gradual refresh."""
 
 
 def numbered_frames(
@@ -38,18 +38,31 @@ def numbered_frames(
         frames = decoder.frames()
         if (first := next(frames, None)) is None:
             raise FileError("none of its frames can be decoded")
-        landings = None
+        index = None
         if seek and first.pts is not None and can_seek(stream, first):
-            landings = Landings(entries, first.pts, stream.name)
+            index = Index(entries, first.pts, stream.name)
         frames, number = progressive(chain([first], frames)), 0
-        while (frame := next(frames, None)) is not None:
+        frame = next(frames, None)
+        while frame is not None:
             yield number, frame
             number += 1
             if (target := wanted(number)) is None:
                 return
-            landing = landings.before(target) if landings and target > number else None
+            landing, goal = index.route(target) if index and target > number else (None, None)
+            decoder.goal = goal if stream.name == "h264" else None
             if landing and landing.packet > decoder.taken:
                 frames, number = progressive(decoder.frames_from(landing)), landing.number
+            if goal and target > number:
+                frame, number = _reach(frames, goal.stamp), target
+            else:
+                frame = next(frames, None)
+
+
+def _reach(frames: Iterator[av.VideoFrame], stamp: int) -> av.VideoFrame:
+    frame = next((frame for frame in frames if frame.pts is None or frame.pts >= stamp), None)
+    if frame is None or frame.pts != stamp:
+        raise Missed
+    return frame
 
 
 class _Decoder:
@@ -57,6 +70,8 @@ class _Decoder:
         self._stream, self._packets = stream, packets
         self.taken = 0
         """Packets so far."""
+        self.goal: Goal | None = None
+        """On the way to it, the frames that no other is predicted from are not decoded."""
 
     def frames(self) -> Iterator[av.VideoFrame]:
         """The frames up to the first damage, which is then raised."""
@@ -77,22 +92,27 @@ class _Decoder:
         self.taken = landing.packet
         self._stream.cctx.flush_buffers()
         frames = self.frames()
-        with suppress(FileError):
-            first = next((f for f in frames if f.pts is None or f.pts >= landing.stamp), None)
-            if first and first.pts == landing.stamp:
-                return chain([first], frames)
-        raise Missed
+        try:
+            return chain([_reach(frames, landing.stamp)], frames)
+        except FileError:
+            raise Missed from None
 
     def _decoded(self) -> Iterator[av.VideoFrame | None]:
         """None stands for damage. The decoder gives up the frames that it holds before an error."""
         try:
             for packet in self._packets:
+                self._stream.cctx.skip_frame = "NONREF" if self._is_passed(packet) else "DEFAULT"
                 self.taken += 1
                 yield from self._decode(packet)
         except FileError:
             yield from self._before_a_cut()
             raise
         yield from self._decode(None)
+
+    def _is_passed(self, packet: Packet) -> bool:
+        if self.goal is None or packet.pts is None:
+            return False
+        return self.taken < self.goal.before and packet.pts < self.goal.stamp
 
     def _before_a_cut(self) -> Iterator[av.VideoFrame | None]:
         """The last frames of reordered video are left out: some between them may be lost."""

@@ -1,4 +1,4 @@
-"""Find the key frame from which to decode a frame, and that key frame's number.
+"""Find a frame by its number, and the key frame from which to decode it.
 
 A seek by time cannot tell how many frames it has passed if the rate varies, so packets are counted.
 """
@@ -25,6 +25,14 @@ class Landing(NamedTuple):
     stamp: int
 
 
+class Goal(NamedTuple):
+    """A wanted frame."""
+
+    stamp: int
+    before: int
+    """A packet that comes after it. Stamps may start again there, if recordings were joined."""
+
+
 def can_seek(stream: av.VideoStream, first: av.VideoFrame) -> bool:
     """Interlaced video may have a packet for each field, and a palette is sent only once."""
     codec = stream.cctx.codec
@@ -32,42 +40,58 @@ def can_seek(stream: av.VideoStream, first: av.VideoFrame) -> bool:
     return known and not (first.interlaced_frame or first.format.has_palette)
 
 
-class Landings:
-    """A video's key frames, as far as its packets can be counted with certainty."""
+class Index:
+    """A video's frames, as far as its packets can be counted with certainty."""
 
     def __init__(self, entries: Iterable[Entry], origin: int, codec: str) -> None:
         """`origin` is the stamp of the first frame that decodes."""
-        self._coming = _landings(entries, origin, NOT_CODED if codec == "mpeg4" else 0)
-        self._last: Landing | None = None
-        self._next: Landing | None = None
-        self._counted = 0
+        self._coming = _groups(entries, origin, NOT_CODED if codec == "mpeg4" else 0)
+        self._group = _Group(None, 0, [], 0)
+        self._landing: Landing | None = None
 
-    def before(self, number: int) -> Landing | None:
-        """The last one up to a frame. Frames must be asked for in order."""
+    def route(self, number: int) -> tuple[Landing | None, Goal | None]:
+        """The last key frame up to a frame, and the frame itself. Ask in rising order."""
         while True:
-            if self._next and self._next.number <= number:
-                self._last, self._next = self._next, None
-            if self._next or self._counted > number or (step := next(self._coming, None)) is None:
-                return self._last
-            self._counted, self._next = step
+            landing, first, stamps, end = self._group
+            if landing and landing.number <= number:
+                self._landing = landing
+            if number < first + len(stamps):
+                return self._landing, Goal(stamps[number - first], end)
+            if (group := next(self._coming, None)) is None:
+                return self._landing, None
+            self._group = group
 
 
-def _landings(
-    entries: Iterable[Entry], origin: int, least: int
-) -> Iterator[tuple[int, Landing | None]]:
-    """After each packet, a number that no later landing lies below, and any new landing."""
-    count, key, started, previous = 0, None, False, None
+class _Group(NamedTuple):
+    """The packets from one key frame to the next. Some may be shown before their key frame."""
+
+    landing: Landing | None
+    first: int
+    """The number of the frame that is shown first."""
+    stamps: list[int]
+    """In the order of display."""
+    end: int
+    """The packet after its last."""
+
+
+def _groups(entries: Iterable[Entry], origin: int, least: int) -> Iterator[_Group]:
+    first, started, index = 0, False, 0
+    stamps: set[int] = set()
+    key: tuple[int, int] | None = None  # its packet and stamp
+
+    def group(end: int) -> _Group:
+        shown = sorted(stamps)
+        landing = key and Landing(key[0], first + shown.index(key[1]), key[1])
+        return _Group(landing, first, shown, end)
+
     for index, entry in enumerate(entries):
-        if entry.stamp is None or entry.stamp == previous or entry.size <= least:
+        if entry.stamp is None or entry.stamp in stamps or entry.size <= least:
             return
-        previous = entry.stamp
         started = started or (entry.key and entry.stamp > origin)
         if entry.hidden or (entry.stamp < origin and not started):  # a start between key frames
             continue
-        if key and entry.stamp < key.stamp and not entry.key:  # shown before it, in an open group
-            key = key._replace(number=key.number + 1)
-        else:
-            yield count, key
-            key = Landing(index, count, entry.stamp) if entry.key else None
-        count += 1
-    yield count, key
+        if entry.key:
+            yield group(index)
+            first, stamps, key = first + len(stamps), set(), (index, entry.stamp)
+        stamps.add(entry.stamp)
+    yield group(index + 1)
