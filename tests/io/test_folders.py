@@ -78,6 +78,8 @@ def test_a_folder_is_read_in_the_order_that_its_names_mean(tmp_path, names):
     [
         "a b c",
         "frameA frameB",
+        "cell_before cell_after",
+        "prev next",
         "exp1_001_a exp1_001_b",
         "f0 f5 f10 f15",
         "t0.00 t0.50 t1.00 t1.50",
@@ -188,7 +190,7 @@ def test_the_glob_that_a_refusal_offers_gives_one_clip(tmp_path, names, chosen):
 @pytest.mark.parametrize(
     ("names", "cause"),
     [
-        ("before after", "no order"),
+        ("cat dog", "no order"),
         ("first second mask", "no order"),
         ("01-02-2024 02-01-2024", "several ways"),
         ("f1_c1 f2_c2 f3_c1 f4_c2", "numbers vary"),
@@ -205,8 +207,8 @@ def test_names_that_are_not_one_clip(tmp_path, names, cause, pattern):
 
 
 def test_a_list_is_read_in_its_own_order(tmp_path):
-    filled(tmp_path, "before after")
-    assert places([tmp_path / "before.png", str(tmp_path / "after.png")]) == [0, 1]
+    filled(tmp_path, "dog cat")
+    assert places([tmp_path / "dog.png", str(tmp_path / "cat.png")]) == [0, 1]
 
 
 def test_a_frame_of_a_type_that_is_not_read_is_not_passed_over(tmp_path):

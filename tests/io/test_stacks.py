@@ -308,3 +308,11 @@ def test_scanimages_slices_are_not_time_even_across_files(tmp_path):
     frames = list(sf.read_frames(tmp_path, axes="TCYX", channel=0))
     assert np.array_equal([frame.pixels for frame in frames], STACK[[0, 2, 6, 8]])
     assert [frame.time for frame in frames] == [0, 0.5, 1.5, 2]
+
+
+def test_ome_pages_whose_description_is_lost_are_not_taken_for_time(path):
+    xml = '<?xml version="1.0"?><OME><BinaryOnly MetadataFile="lost.companion.ome"/></OME>'
+    tifffile.imwrite(path, STACK, description=xml, metadata=None)
+    with pytest.raises(sf.FileError, match="name them"):
+        sf.read_frames(path)
+    assert np.array_equal(pixels(path, axes="TYX"), STACK)

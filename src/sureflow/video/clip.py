@@ -105,10 +105,8 @@ class Clip:
         """One scale for the whole clip, from pairs of frames throughout it, scene cuts aside."""
         if self.frames.live:
             return LIVE_SCALE
-        selection, tracker, scales = self.settings.selection, self._tracker(), []
-        numbers = selection.firsts(self.frames.source.count or selection.start + 1000)
-        firsts = numbers[:: len(numbers) // SCALE_PAIRS + 1]
-        seconds = {number + selection.span for number in firsts}
+        sampled, tracker, scales = self.frames.sample(SCALE_PAIRS), self._tracker(), []
+        firsts, seconds = ({span[side] for span in sampled} for side in (0, 1))
         with suppress(FileError):  # the main pass reports it, with the flows before it kept
             for frame in self.frames.again({*firsts, *seconds}):
                 flow = _update(tracker, frame._replace(follows=frame.number in seconds))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from itertools import pairwise
@@ -117,14 +117,30 @@ class Frames(Iterator[Frame]):
     @property
     def expected(self) -> int | None:
         """How many frames there should be, by the source's header."""
-        return None if self._numbers is None else len(self._numbers)
+        count, selection = self.source.count, self.selection
+        if self.source.numbers:
+            return len(self._listed)
+        if count is None:
+            return None
+        if selection.pairs:
+            return 2 * len(selection.firsts(count))
+        return len(range(count)[selection.start : selection.end : selection.step])
 
     @property
     def expected_flows(self) -> int | None:
         """How many flows there should be between them."""
-        if self._numbers is None:
-            return None
-        return sum(self.selection.follows(*pair) for pair in pairwise(self._numbers))
+        if self.source.numbers:
+            return len(self._listed_spans)
+        return self.source.count and len(self.selection.firsts(self.source.count))
+
+    def sample(self, most: int) -> list[tuple[int, int]]:
+        """The numbers of the two frames of so many flows, from throughout the source."""
+        if self.source.numbers:
+            return self._listed_spans[:: len(self._listed_spans) // most + 1]
+        firsts = self.selection.firsts(self.source.count or self.selection.start + 1000)
+        return [
+            (first, first + self.selection.span) for first in firsts[:: len(firsts) // most + 1]
+        ]
 
     def again(self, numbers: Iterable[int]) -> Generator[Frame, None, None]:
         """Read the frames with these numbers, in a pass of their own."""
@@ -149,14 +165,14 @@ class Frames(Iterator[Frame]):
         self.close()
 
     @cached_property
-    def _numbers(self) -> Sequence[int] | None:
-        source, selection = self.source, self.selection
-        if source.count is None:
-            return None
-        if source.numbers is None and not selection.pairs:
-            return range(source.count)[selection.start : selection.end : selection.step]
-        numbers = source.numbers or range(source.count)
-        return [numbers[index] for index in indices(numbers, selection.first_from)]
+    def _listed(self) -> list[int]:
+        """The numbers that are taken from a source that lists its own."""
+        numbers = self.source.numbers or []
+        return [numbers[index] for index in indices(numbers, self.selection.first_from)]
+
+    @cached_property
+    def _listed_spans(self) -> list[tuple[int, int]]:
+        return [pair for pair in pairwise(self._listed) if self.selection.follows(*pair)]
 
 
 def _alike(

@@ -68,9 +68,8 @@ def _images(paths: Iterable[Path]) -> list[Path]:
 
     def is_extra(path: Path) -> bool:
         outside = _series(path) not in series and sizes[_series(path)] <= most and most > 1
-        return path.suffix.lower() not in COMMON_SUFFIXES and (
-            outside or path.with_suffix("") in stems
-        )
+        doubled = path.with_suffix("") in stems
+        return path.suffix.lower() not in COMMON_SUFFIXES and (outside or doubled)
 
     return [path for path in images if not is_extra(path)]
 
@@ -80,34 +79,39 @@ def _series(path: Path) -> str:
 
 
 def _open(name: str, paths: list[Path], selection: Selection) -> Source:
+    """The first file tells what kind they are."""
     with reading(paths[0]) as file:
         refuse_foreign(file)
         is_tiff, is_npy = starts_with(file, TIFF_SIGNATURES), starts_with(file, npy.SIGNATURE)
-    first = None
-    if is_tiff:
-        from sureflow.io.sources.stack import ome, pages
-
-        with naming(paths[0], "read"):
-            members = ome.members(paths[0])
-        if members and {member for member in members if member.exists()} == set(paths):
-            return replace(pages.open_stack(paths[0], selection), name=name)
-        first = None if members else _open_part(paths[0], selection)
-    elif is_npy:
-        first = _open_part(paths[0], selection)
-    if first is None:
+    members = _ome_set(paths[0]) if is_tiff else set()
+    if members == set(paths):
+        return replace(_open_part(paths[0], selection), name=name)
+    if members or not (is_tiff or is_npy):
         selection.refuse_axes(name)
-    several = first is not None and first.count != 1
-    paths, numbered = _in_order(
-        name, paths, replace(selection, pairs=False) if several else selection
-    )
-    if several and is_tiff and len(paths) > 1 and not (selection.axes or selection.pairs):
-        pages.refuse_few_pages(paths[0])
-    if several or selection.axes or selection.channel is not None:
-        return joined(name, [_open_part(path, selection) for path in paths], numbered.numbers)
-    stills = open_stills(name, paths, numbered)
-    if first is None:
-        return stills
+        return open_stills(name, *_in_order(name, paths, selection))
+    first = _open_part(paths[0], selection)
+    if first.count != 1 or selection.axes or selection.channel is not None:
+        return _open_stacks(name, paths, selection, first)
+    stills = open_stills(name, *_in_order(name, paths, selection))
     return replace(stills, pixel_size=first.pixel_size, aspect=first.aspect, size=first.size)
+
+
+def _ome_set(path: Path) -> set[Path]:
+    from sureflow.io.sources.stack import ome
+
+    with naming(path, "read"):
+        return {member for member in ome.members(path) if member.exists()}
+
+
+def _open_stacks(name: str, paths: list[Path], selection: Selection, first: Source) -> Source:
+    by_file = selection if first.count == 1 else replace(selection, pairs=False)
+    paths, numbered = _in_order(name, paths, by_file)
+    told = selection.axes or selection.pairs
+    if first.count != 1 and len(paths) > 1 and paths[0].suffix.lower() != ".npy" and not told:
+        from sureflow.io.sources.stack.pages import refuse_few_pages
+
+        refuse_few_pages(paths[0])
+    return joined(name, [_open_part(path, selection) for path in paths], numbered.numbers)
 
 
 def _in_order(name: str, paths: list[Path], selection: Selection) -> tuple[list[Path], Numbering]:

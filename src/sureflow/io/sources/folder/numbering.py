@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 from statistics import median_low
 from typing import NamedTuple
 
@@ -19,6 +19,11 @@ NOT_TIME = re.compile(
     r"c|ch|chan|channel|w|wavelength|b|band|z|slice|plane|s|site|series|p|pos|position|xy|tile"
     r"|well|field|fov|cam|camera|view|run|trial|seq|scene|clip|video"
 )
+EARLIER_AND_LATER = [
+    *product(("prev", "previous"), ("cur", "curr", "current", "next")),
+    *(("first", "second"), ("before", "after"), ("pre", "post"), ("start", "end")),
+    *(("left", "right"), ("old", "new")),
+]
 JITTER = 0.12  # of a step, within which stamps count as even; months differ by 0.1
 
 
@@ -39,6 +44,8 @@ class Numbering(NamedTuple):
 
 def numbering(names: Names, pairs: bool) -> Numbering:
     """Names are read in every way that fits them. The one that leaves no gaps is the right one."""
+    if order := _by_words(names):
+        return Numbering(order, (0, 1))
     clear = [found for family in dates.CLEAR if (found := _readings(names, family, pairs))]
     if clear:
         even = [each for family in clear for each in family if not each.gaps]
@@ -54,6 +61,16 @@ def numbering(names: Names, pairs: bool) -> Numbering:
         raise
     doubtful = _readings(names, dates.DOUBTFUL, pairs) if plain.gaps else []
     return min([plain, *(each for each in doubtful if not each.times)], key=lambda n: n.gaps)
+
+
+def _by_words(names: Names) -> tuple[int, int] | None:
+    """Two files, such as cell_before and cell_after."""
+    stems = [stem.lower() for stem in names.stems]
+    for order in ((0, 1), (1, 0)) if len(stems) == 2 else ():
+        earlier, later = (stems[index] for index in order)
+        if any(a in earlier and earlier.replace(a, b) == later for a, b in EARLIER_AND_LATER):
+            return order
+    return None
 
 
 def _readings(names: Names, forms: Sequence[re.Pattern[str]], pairs: bool) -> list[Numbering]:

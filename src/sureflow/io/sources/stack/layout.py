@@ -49,7 +49,8 @@ def layout(tiff: TiffFile) -> Layout:
     elif pages[0].is_scanimage:
         found = _of_scanimage(pages)
     elif (series := tiff.series[0]).kind in ("generic", "uniform", "shaped"):
-        found = Layout([Plane(page) for page in pages], "I", (len(pages),))
+        # OME's pages may be channels or slices, even if their description is lost or wrong.
+        found = Layout([Plane(page) for page in pages], "?" if tiff.is_ome else "I", (len(pages),))
     elif len(tiff.series) > 1:
         raise FileError(f"it holds {len(tiff.series)} separate series; save one to a file")
     else:

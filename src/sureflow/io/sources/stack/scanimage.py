@@ -8,8 +8,6 @@ from typing import Any
 
 from tifffile import TiffPage, matlabstr2py
 
-from sureflow.errors import FileError
-
 # Each setting's names, from the newest release back to ScanImage 3.
 CHANNELS = "hChannels.channelSave", "SI5.channelsSave", "SI4.channelsSave"
 SLICES = "hStackManager.actualNumSlices", "hStackManager.numSlices", "stackNumSlices"
@@ -21,9 +19,9 @@ AVERAGED = "hScan2D.logAverageFactor", "acqNumAveragedFrames", "acq.numAvgFrames
 def volume(page: TiffPage) -> tuple[str, tuple[int, ...]]:
     """The axes of one volume: its slices, the frames of each, and their channels."""
     saved = _setting(page, *CHANNELS)
-    channels = len(saved) if isinstance(saved, list) else 1
-    if saved is None and not (channels := _setting(page, "acq.numberOfChannelsSave")):
-        raise FileError("ScanImage wrote it, but does not say how many channels its pages hold")
+    channels = (
+        len(saved) if isinstance(saved, list) else _setting(page, "numberOfChannelsSave") or 1
+    )
     slices, frames = _setting(page, *SLICES, "acq.numberOfZSlices") or 1, 1
     if _setting(page, "hStackManager.enable") is False or slices == 1:
         slices = 1

@@ -47,6 +47,7 @@ def timing(path: Path, container: InputContainer, stream: av.VideoStream) -> Tim
         return Timing(tick, interval=interval)
     with closing(survey(path)) as entries:
         stamps = list(islice(shown_stamps(entries), WINDOW))
+    rounded = rounded and not _ticks_once_a_frame(stream, stamps)
     times = [time for _, time in steadied(stamps, period)] if rounded else stamps
     if len(times) < 2 or times[-1] == times[0]:
         return Timing(tick, interval=interval)
@@ -69,12 +70,17 @@ def _period(stream: av.VideoStream, tick: float) -> float | None:
 def _is_rounded(stream: av.VideoStream, tick: float) -> bool:
     """A clock that ticks once a frame, as AVI's does, is exact, and its gaps are real."""
     if stream.container.format.name in IN_MILLISECONDS:
-        stated = stream.cctx.framerate or stream.average_rate
-        once_a_frame = bool(stated) and math.isclose(float(stated) * tick, 1)
-        return tick >= 1e-4 and not once_a_frame
+        return tick >= 1e-4
     # A slower clock may be the rate of a screen recording, which leaves out most frames.
     rate = stream.average_rate if tick <= 0.001 else stream.base_rate if tick <= 0.01 else None
     return rate is not None and bool(rate) and 1.2 < 1 / (float(rate) * tick) < FINE
+
+
+def _ticks_once_a_frame(stream: av.VideoStream, stamps: list[int]) -> bool:
+    """The rate alone does not tell: a browser's recordings state their clock's."""
+    rate = stream.cctx.framerate or stream.average_rate
+    steps = [b - a for a, b in pairwise(stamps)] or [1]
+    return bool(rate) and math.isclose(float(rate * stream.time_base), 1) and median(steps) == 1
 
 
 def _capture_rate(container: InputContainer) -> float | None:
