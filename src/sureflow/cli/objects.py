@@ -49,15 +49,26 @@ def command(
         if output:
             speeds = [field.name for field in fields(sf.Velocity)]
             table = run.table(output, [*COLUMNS, *speeds, "interval"])
-            sinks.append(lambda seen: table.extend(_rows(*seen)))
+            rows = _Rows(run.frames.selection.span)
+            sinks.append(lambda seen: table.extend(rows.of(*seen)))
         preset = options.preset or "balanced"
         run.follow(sf.ObjectTracker(preset, mask=run.clip.mask, threads=options.threads), *sinks)
 
 
-def _rows(frame: sf.io.Frame, scene: sf.Scene) -> Iterator[Row]:
-    for each in scene.objects:
-        place = *each.box, *each.centre, each.area
-        yield frame.number, frame.time, each.id, *place, *astuple(each.velocity), scene.interval
+class _Rows:
+    """Where no interval shows that frames are missing, speeds are scaled to the usual `span`."""
+
+    def __init__(self, span: int) -> None:
+        self._span, self._before = span, 0
+
+    def of(self, frame: sf.io.Frame, scene: sf.Scene) -> Iterator[Row]:
+        untimed = frame.follows and frame.time is None
+        scale = self._span / (frame.number - self._before) if untimed else 1
+        self._before = frame.number
+        for each in scene.objects:
+            place = *each.box, *each.centre, each.area
+            speeds = (scale * speed for speed in astuple(each.velocity))
+            yield frame.number, frame.time, each.id, *place, *speeds, scene.interval
 
 
 def _picture(frame: sf.io.Frame, scene: sf.Scene) -> Image:
