@@ -40,9 +40,14 @@ def store(tmp_path, flow):
     return writer.path
 
 
-def test_an_estimated_flow_takes_far_less_room_than_its_rounded_floats(store):
-    chunk, array = store / "vectors/0.0.0.0", zarr.open_array(store / "vectors", mode="r")
-    assert chunk.stat().st_size < 0.75 * len(array.compressors[0].encode(array[0]))
+@pytest.mark.parametrize("size", [(240, 320), (239, 319)])
+def test_an_estimated_flow_takes_far_less_room_than_its_rounded_floats(tmp_path, flow, size):
+    vectors, room = np.rint(flow.vectors[: size[0], : size[1]] * 256) / 256, {}
+    for exact in (False, True):
+        with sf.io.create_flows(tmp_path / f"{exact}", sf.io.Storage(exact=exact)) as writer:
+            writer.append(vectors)
+        room[exact] = (writer.path / "vectors/0.0.0.0").stat().st_size
+    assert room[False] < 0.6 * room[True]
 
 
 @pytest.mark.parametrize("kept", [0, 10, 500])

@@ -7,7 +7,8 @@ floats do. `filters` states the steps in standard codecs, which is how plain zar
 1. Scale to steps and add 1.5 x 2²³. Floats of that size are whole numbers, so this rounds, and
    their bits count up evenly. NaN and vast values still pass.
 2. Take the difference from the pixel before, twice, with a pixel's bits as one integer.
-3. Add 128 to each component, so that small differences of either sign change only its lowest byte.
+3. Add binary 1010...10 to each component. A small difference of either sign then changes only its
+   lowest bits, where a bare negative number would change them all.
 """
 
 from __future__ import annotations
@@ -23,12 +24,9 @@ from sureflow.flow import Floats
 
 STEPS_PER_PIXEL = 256
 _WHOLE = 3 * 2**22
-_BIAS = 128
+_BIAS = 0x2AAA
 _BAND = 2**15  # pixels
-
-# Shuffling gathers the lowest bytes into runs. With Blosc's own, smaller blocks, they take twice
-# as long to read. LZ4 writes in half the time, but takes over half as much room again.
-_BLOCK = 2**21  # bytes
+_BLOCK = 2**21  # bytes; Blosc's own, smaller blocks take twice as long to read
 
 
 def filters(components: int) -> tuple[FixedScaleOffset | Delta, ...]:
@@ -38,8 +36,13 @@ def filters(components: int) -> tuple[FixedScaleOffset | Delta, ...]:
     return rounding, difference, difference, FixedScaleOffset(-_BIAS, 1, "<i4")
 
 
-def compressor(components: int) -> Blosc:
-    return Blosc("zstd", 1, Blosc.SHUFFLE, _BLOCK, typesize=4 * components)
+def compressor(field: Floats, components: int) -> Blosc:
+    """Gathering each bit into a run saves a third of Zstandard's time, over gathering each byte.
+
+    Blosc does that only for a multiple of 8 pixels. LZ4 is quicker still, but takes a quarter more.
+    """
+    shuffle = Blosc.SHUFFLE if field.size // components % 8 else Blosc.BITSHUFFLE
+    return Blosc("zstd", 1, shuffle, _BLOCK, typesize=4 * components)
 
 
 def encode(field: Floats, components: int) -> NDArray[np.int32]:

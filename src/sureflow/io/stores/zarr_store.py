@@ -50,7 +50,7 @@ ARRAYS: dict[str, tuple[tuple[str, ...], str | None]] = {
 
 
 class ZarrWriter(FlowWriter):
-    """Writes the fields' chunks itself: by way of zarr, a whole run takes 1.4 times as long."""
+    """Writes the fields' chunks itself: by way of zarr, a whole run takes a fifth more work."""
 
     records = ZARR_RECORD, ZARR_INDEX
 
@@ -104,7 +104,8 @@ class ZarrWriter(FlowWriter):
             packed = LOSSLESS.encode(np.ascontiguousarray(data))
         else:
             components = COMPONENTS[name]
-            packed = prediction.compressor(components).encode(prediction.encode(data, components))
+            predicted = prediction.encode(data, components)
+            packed = prediction.compressor(data, components).encode(predicted)
         try:
             chunk.write_bytes(packed)
         except BaseException:
@@ -158,7 +159,7 @@ def _field(path: Path, array: zarr.Array[Any], index: int) -> Floats:
     packed = _chunk(path, array, index).read_bytes()
     if _sizes(packed) != (field.nbytes, len(packed)):  # Blosc would trust them
         raise FileError(f"its chunk {_chunk_name(array, index)} is cut off or damaged")
-    prediction.compressor(components).decode(packed, out=field)
+    prediction.compressor(field, components).decode(packed, out=field)
     prediction.decode(field, components)
     return field
 
@@ -197,7 +198,7 @@ def _empty_array(
         dtype=sample.dtype,
         fill_value=np.nan if sample.dtype.kind == "f" else None,  # xarray reads it as unknown
         filters=prediction.filters(components) if components else None,
-        compressors=prediction.compressor(components) if components else LOSSLESS,
+        compressors=prediction.compressor(sample, components) if components else LOSSLESS,
         overwrite=True,
         attributes={"_ARRAY_DIMENSIONS": ["frame", *axes], **({"units": unit} if unit else {})},
         config={"write_empty_chunks": True},  # or zarr compares every chunk with the fill value
