@@ -13,7 +13,10 @@ from .analysis.compose import chain_flows as chain_flows
 from .analysis.compose import follow_points as follow_points
 from .analysis.compose import resize_flow as resize_flow
 from .analysis.derivatives import divergence as divergence
+from .analysis.derivatives import strain as strain
 from .analysis.derivatives import vorticity as vorticity
+from .analysis.grid import GridField as GridField
+from .analysis.grid import measure_grid as measure_grid
 from .analysis.lens import Lens as Lens
 from .analysis.objects.tracker import MovingObject as MovingObject
 from .analysis.objects.tracker import ObjectTracker as ObjectTracker

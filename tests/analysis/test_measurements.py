@@ -5,6 +5,10 @@ import pytest
 from scipy import ndimage
 
 import sureflow as sf
+from sureflow._runtime.jit import kernel
+from sureflow.analysis.blurred import BLUR, TAPS, read_blurred
+from sureflow.analysis.fitting import Errors
+from sureflow.analysis.regions import as_velocity
 from sureflow.synthetic import dot_square, moving_texture
 from sureflow.synthetic.surveys import dim_stack
 
@@ -62,6 +66,107 @@ def test_holes_in_the_frames_do_not_hold_a_region_back():
     frames[:, :, 8::16] = np.nan
     (whole,) = sf.measure_regions(sf.estimate(*frames), frames=frames)
     assert whole.velocity.u == pytest.approx(0.5, abs=0.015)
+
+
+@pytest.mark.parametrize("start", [3, 2.5])
+def test_an_uneven_lamp_does_not_hold_a_region_back(start):
+    scene, (y, x) = moving_texture((160, 160), (3, 0)), np.indices((160, 160)) - 80
+    lamp = 30_000 * np.exp(-(x**2 + y**2) / 2 / 80**2)
+    frames = [np.uint16(lamp * (1 + scene.frame(k) / 3000)) for k in range(2)]
+    (whole,) = sf.measure_regions(np.full((160, 160, 2), (start, 0)), frames=frames)
+    assert (whole.velocity.u, whole.velocity.v) == pytest.approx((3, 0), abs=0.03)
+
+
+@pytest.mark.parametrize("speed", [0, 1, 2, 5])
+def test_the_speeds_interval_holds_near_rest_too(speed):
+    noise = np.random.default_rng(0).normal(size=(1000, 2))
+    found = [as_velocity(np.add(each, (speed, 0)), Errors(np.eye(2), 1000)) for each in noise]
+    assert 0.88 < np.mean([abs(each.speed - speed) <= each.speed_margin for each in found]) < 0.98
+
+
+@pytest.mark.parametrize("with_frames", [False, True])
+@pytest.mark.parametrize("share", [0.25, 0.5])
+def test_two_motions_are_not_one_confident_number(with_frames, share):
+    moving, still = moving_texture((192, 192), (3, 0), noise=1), moving_texture((192, 192), noise=1)
+    lanes = np.indices((192, 192))[0] % 96 < 96 * share
+    frames = [np.where(lanes, moving.frame(k), still.frame(k)) for k in range(2)]
+    (whole,) = sf.measure_regions(sf.estimate(*frames), frames=frames if with_frames else None)
+    u, margin = whole.velocity.u, whole.velocity.u_margin
+    assert u - margin < 0.1
+    assert u + margin > 2.9
+    assert whole.velocity.v_margin < 0.5
+
+
+def test_a_flow_and_frames_that_disagree_give_no_confident_number():
+    scene = moving_texture((96, 96), (1, 0), noise=1)
+    frames, sure = (scene.frame(0), scene.frame(1)), np.full((96, 96), 0.05)
+    for start in (2.2, 25):
+        flow = sf.Flow(np.full((96, 96, 2), (start, 0)), sigma=sure)
+        found = sf.measure_regions(flow, frames=frames)[0].velocity
+        assert not abs(found.u - start) > found.u_margin
+        assert not abs(found.u - 1) > found.u_margin
+
+
+def test_lost_flow_and_a_repeated_frame_have_no_velocity():
+    lost = sf.Flow(np.ones((40, 40, 2)), sigma=np.full((40, 40), 20))
+    frame = moving_texture().frame(0)
+    for flow in (lost, sf.estimate(frame, frame)):
+        assert np.isnan(sf.measure_regions(flow)[0].velocity.speed)
+    assert sf.measure_regions(lost, np.zeros((40, 40))) == []
+
+
+def test_a_region_that_is_drawn_on_a_still_thing_is_measured():
+    scene = dot_square(velocity=(0, 0), background=(2, 0))
+    frames = scene.frame(0), scene.frame(1)
+    (square,) = sf.measure_regions(sf.estimate(*frames), scene.labels(0), frames=frames)
+    assert square.velocity.speed < 0.02
+
+
+@pytest.mark.parametrize("with_frames", [False, True])
+def test_a_grid_in_real_units(with_frames):
+    scene = moving_texture((130, 170), (1, -0.5), zoom=1.01, rotation=0.02, noise=2)
+    frames = scene.frame(0), scene.frame(1)
+    given = frames if with_frames else None
+    grid = sf.measure_grid(sf.estimate(*frames), 16, frames=given, pixel_size=0.5, interval=0.1)
+    assert (grid.x[0, :2].tolist(), grid.y[:2, 0].tolist()) == ([3.75, 11.75], [3.75, 11.75])
+    truth = 5 * scene.truth(0).vectors[:128, :160].reshape(8, 16, 10, 16, 2).mean(axis=(1, 3))
+    errors = np.hypot(grid.u - truth[..., 0], grid.v - truth[..., 1])
+    assert np.median(errors) < 0.2
+    assert 0.15 < np.sqrt(np.mean((errors / grid.sigma) ** 2)) < 1.4
+    assert np.median(grid.strain, axis=(0, 1)) == pytest.approx(0.01 * np.eye(2), abs=1e-3)
+
+
+def test_a_grid_is_the_same_on_any_threads_and_unknown_in_a_hole():
+    scene = moving_texture((200, 240), (1, 0), noise=2)
+    frames = np.array([scene.frame(0), scene.frame(1)], float)
+    frames[:, :40, :40] = np.nan
+    flow = sf.estimate(*frames)
+    one, two = (sf.measure_grid(flow, 40, frames=frames, threads=count) for count in (1, 2))
+    np.testing.assert_array_equal(one.sigma, two.sigma)
+    assert np.argwhere(np.isnan(one.u)).tolist() == [[0, 0]]
+    with pytest.raises(sf.InputError, match="spacing must be a whole number from 8 to 200"):
+        sf.measure_grid(flow, 201)
+
+
+@pytest.mark.parametrize(("channels", "dtype"), [(1, "u1"), (3, "u1"), (4, "f4")])
+def test_frames_are_read_through_a_gaussian(channels, dtype):
+    image = np.random.default_rng(0).uniform(0, 255, (20, 24, channels)).astype(dtype)
+    x, y, grey = 9.3, 11.85, image[..., :3].sum(axis=-1, dtype=float)
+    dy, dx = np.indices(grey.shape) - np.reshape((y, x), (2, 1, 1))
+    blur = np.exp(-(dx**2 + dy**2) / (2 * BLUR**2)) / (2 * np.pi * BLUR**2)
+    twin = [(grey * blur * each).sum() for each in (1, dx / BLUR**2, dy / BLUR**2)]
+    found = kernel(lambda image, taps: read_blurred(image, taps, x, y))(image, TAPS)
+    assert found == pytest.approx(twin, abs=0.1)
+
+
+@pytest.mark.parametrize("angle", [0, 0.3, 2])
+def test_strain_is_that_of_the_stretch_whatever_the_turn(angle):
+    stretch, points = np.array([[1.02, 0.01], [0.01, 0.99]]), np.dstack(np.indices((30, 40))[::-1])
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    assert np.abs(sf.strain(points @ turn.T - points)).max() < 1e-5
+    found = sf.strain(points @ (turn @ stretch).T - points + 3)
+    assert found.shape == (30, 40, 2, 2)
+    assert np.abs(found - (stretch @ stretch - np.eye(2)) / 2).max() < 1e-5
 
 
 @pytest.mark.parametrize(

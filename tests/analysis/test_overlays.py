@@ -80,3 +80,15 @@ def test_a_crisp_overlay_does_not_outvote_a_faint_scene():
     vectors[:48], sigma[:48] = 0, 0.01
     camera = sf.camera_motion(sf.Flow(vectors, sigma=sigma), "translation")
     assert camera.matrix[:2, 2] == pytest.approx((2, 2), abs=0.01)
+
+
+def test_bars_and_captions_are_not_measured():
+    frames = captioned(barred(frames_of((3, 1)), PICTURES["letterbox"]), top=152)
+    flow = sf.estimate(*frames)
+    (view,) = sf.measure_regions(flow, frames=frames)
+    assert (view.velocity.u, view.velocity.v) == pytest.approx((3, 1), abs=0.05)
+    assert view.velocity.speed_margin < 0.1
+    for bar in (np.s_[:50], np.s_[190:]):
+        assert np.isnan(sf.divergence(flow)[bar]).all()
+        assert not sf.segment(flow)[bar].any()
+    assert np.isnan(sf.measure_grid(flow, 40, frames=frames).u[[0, -1]]).all()

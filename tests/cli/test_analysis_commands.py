@@ -114,6 +114,23 @@ def test_measure(run, stacks, options, unit, u, said):
     assert column(f"u ({unit})") == pytest.approx(u, rel=0.01)
 
 
+def test_measure_on_a_grid(run, stacks):
+    assert "(96 rows)" in run("measure fiji.tif --spacing 16 -o t.csv").out
+    assert column("x (µm)")[:2].tolist() == [1.875, 5.875]
+    assert column("u (µm/s)") == pytest.approx(1, abs=0.05)
+    assert (column("sigma (µm/s)") < 0.1).all()
+    assert column("strain_xy") == pytest.approx(0, abs=0.005)
+    assert "--mask" in run("measure fiji.tif --spacing 16 --regions labels.tif -o t.csv").err
+
+
+def test_a_repeated_frame_has_no_speed_and_does_not_raise_the_next(run, clip):
+    tifffile.imwrite("padded.tif", np.array(clip)[[0, 0, 1, 1, 2]], metadata={"axes": "TYX"})
+    run("measure padded.tif -o t.csv")
+    speeds = [row["u (px/frame)"] for row in rows("t.csv")]
+    assert speeds[::2] == ["", ""]
+    assert list(map(float, speeds[1::2])) == pytest.approx([1, 1], abs=0.02)
+
+
 @pytest.mark.parametrize("name", ["colours.png", "colours.tif"])
 def test_labels_with_a_colour_table_keep_their_numbers(run, stacks, name):
     image = Image.fromarray(stacks)

@@ -1,6 +1,8 @@
-"""Divergence and vorticity."""
+"""Divergence, vorticity and strain."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from sureflow._runtime.simd import (
     where,
 )
 from sureflow._runtime.threads import Crew, band_rows, bands_of, member, run, thread_count
+from sureflow.analysis.overlays import picture_window
 from sureflow.analysis.samples import Doubles
 from sureflow.flow import Floats, FlowLike, as_flow
 from sureflow.imaging.planes import BAND
@@ -25,6 +28,7 @@ from sureflow.options import positive
 _REACH = 4  # deviations from the window's centre to its edge
 _LEAST_SPREAD = 1e-4  # px⁴: the determinant of the window's second moments that a plane needs
 _VAGUEST = 1e4  # px of sigma, so that every valid vector keeps some weight
+_DIVERGENCE, _VORTICITY, _STRAIN = range(3)
 _SUMS = 7  # down a column, each weighted: 1, y, y², u, uy, v and vy
 
 
@@ -43,9 +47,9 @@ def divergence(flow: FlowLike, radius: float = 4.0, threads: int | None = None) 
     Returns
     -------
     float32 (H, W) array
-        NaN where the flow is not valid or the window holds too little.
+        NaN where the flow is not valid, in black bars, or where the window holds too little.
     """
-    return _derivative(flow, radius, threads, curl=False)
+    return _derivative(flow, radius, threads, _DIVERGENCE).squeeze(0)
 
 
 def vorticity(flow: FlowLike, radius: float = 4.0, threads: int | None = None) -> Floats:
@@ -53,21 +57,50 @@ def vorticity(flow: FlowLike, radius: float = 4.0, threads: int | None = None) -
 
     The parameters and the result are as for `divergence`.
     """
-    return _derivative(flow, radius, threads, curl=True)
+    return _derivative(flow, radius, threads, _VORTICITY).squeeze(0)
 
 
-def _derivative(flow: FlowLike, radius: float, threads: int | None, curl: bool) -> Floats:
+def strain(flow: FlowLike, radius: float = 4.0, threads: int | None = None) -> Floats:
+    """The Green-Lagrange strain tensor, which no shift or rotation changes, however large.
+
+    The parameters are as for `divergence`.
+
+    Returns
+    -------
+    float32 (H, W, 2, 2) array
+        [[xx, xy], [xy, yy]], along the first frame's axes. A stretch by 1% gives about 0.01.
+    """
+    planes = _derivative(flow, radius, threads, _STRAIN)
+    return np.moveaxis(planes, 0, -1).reshape(*planes.shape[1:], 2, 2)
+
+
+def green_strain(u_x: Any, u_y: Any, v_x: Any, v_y: Any) -> tuple[Any, Any, Any]:
+    """xx, xy and yy of (F'F - I) / 2, where F is I plus these slopes: arrays or lanes."""
+    return (
+        u_x + (u_x * u_x + v_x * v_x) * 0.5,
+        (u_y + v_x + u_x * u_y + v_x * v_y) * 0.5,
+        v_y + (u_y * u_y + v_y * v_y) * 0.5,
+    )
+
+
+_green_strain = inline(green_strain)
+
+
+def _derivative(flow: FlowLike, radius: float, threads: int | None, kind: int) -> Floats:
+    """(1 or 4, H, W)."""
     flow = as_flow(flow)
     positive("radius", radius)
-    weights = (flow.valid & (not flow.cut)).astype(np.float32)
+    weights, picture = np.zeros(flow.shape, np.float32), picture_window(flow)
+    weights[picture] = flow.valid[picture] & (not flow.cut)
     if flow.sigma is not None:
         weights /= np.fmin(flow.sigma, _VAGUEST) ** 2 + 1e-4  # a store's unknown sigma is NaN
     reach = min(round(_REACH * radius), max(flow.shape))
     taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / radius) ** 2)
-    threads, result = thread_count(threads, weights.size), np.empty_like(weights)
+    threads = thread_count(threads, weights.size)
+    result = np.empty((4 if kind == _STRAIN else 1, *flow.shape), np.float32)
     scratch = np.zeros((threads, _SUMS, flow.shape[1] + 2 * reach + LANES))
     rows = np.ascontiguousarray(flow.vectors).reshape(len(weights), -1)
-    run([(_fit_planes, rows, weights, taps, curl, scratch, result)], threads)
+    run([(_fit_planes, rows, weights, taps, kind, scratch, result)], threads)
     return result
 
 
@@ -77,7 +110,7 @@ def _fit_planes(
     rows: Floats,
     weights: Floats,
     taps: Doubles,
-    curl: bool,
+    kind: int,
     scratch: Doubles,
     result: Floats,
 ) -> None:
@@ -89,9 +122,14 @@ def _fit_planes(
                 _sum_columns(rows, weights, taps, y, x, sums)
             for x in range(0, width, LANES):
                 u_x, u_y, v_x, v_y = _slopes(sums, taps, x)
-                value = cast(v_x - u_y if curl else u_x + v_y, np.float32)
-                known = load_clipped(weights, (y, x)) > 0
-                store_clipped(result, (y, x), where(known, value, np.nan))
+                xx, xy, yy = _green_strain(u_x, u_y, v_x, v_y)
+                if kind != _STRAIN:
+                    xx = v_x - u_y if kind == _VORTICITY else u_x + v_y
+                known, values = load_clipped(weights, (y, x)) > 0, (xx, xy, xy, yy)
+                for k in range(len(result)):
+                    store_clipped(
+                        result, (k, y, x), where(known, cast(values[k], np.float32), np.nan)
+                    )
 
 
 @inline

@@ -135,38 +135,7 @@ def robust_fit(samples: Samples, name: ModelName) -> Fit | None:
     return Fit(model, parameters, samples, scatter, roots > 0, *solved)
 
 
-def refit(fit: Fit, measured: Samples) -> Fit:
-    """Go on from `fit` with independent measurements, whose covariance has an unknown factor."""
-    design, whitening = fit.model.design(measured), _whitening(measured, FINEST)
-    parameters = fit.parameters
-    for _ in range(2 * _ROUNDS):
-        misfit = _applied(whitening, measured.vectors - _predicted(design, parameters))
-        squares = (misfit**2).sum(axis=1)
-        roots = (squares + OUTLIER * np.median(squares) + 1e-9) ** -0.5  # of Cauchy's weight
-        parameters, *solved = _solve(design, measured, whitening * roots[:, None, None])
-    return Fit(fit.model, parameters, measured, fit.scatter, np.ones(measured.count, bool), *solved)
-
-
-def mean_fit(samples: Samples, model: Model) -> Fit:
-    """A fit in which every sample counts.
-
-    Real variation that the model lacks is added to each covariance, as in a random-effects
-    model. So the weights even out, and the result tends to the plain mean, as it grows.
-    """
-    design, scatter = model.design(samples), FINEST
-    for _ in range(2):
-        parameters, *solved = _solve(design, samples, _whitening(samples, scatter))
-        excess = ((samples.vectors - _predicted(design, parameters)) ** 2).mean(
-            axis=1
-        ) - samples.variance
-        weights = 1 / (samples.variance + np.median(samples.variance) + FINEST**2) ** 2
-        scatter = math.sqrt(max(np.average(excess, weights=weights), FINEST**2))
-    return Fit(model, parameters, samples, scatter, np.ones(samples.count, bool), *solved)
-
-
-def correlated_errors(
-    jacobian: Doubles, residuals: Doubles, samples: Samples, patch: float = _PATCH
-) -> Errors:
+def correlated_errors(jacobian: Doubles, residuals: Doubles, samples: Samples) -> Errors:
     """The errors of a least-squares solution, from its (N, K, P) Jacobian and (N, K) residuals.
 
     Neighbouring vectors share their errors, so the count of samples says little. This pools two
@@ -187,7 +156,7 @@ def correlated_errors(
     shares = np.trace(information, axis1=1, axis2=2) / (np.trace(whole) or 1)
     freedom = 1 / ((shares**2).sum() or 1) - 1
     jackknife = shifts.T @ shifts * freedom / (freedom + 1)
-    sharing = np.clip((patch / samples.step) ** 2, 1, samples.count)
+    sharing = np.clip((_PATCH / samples.step) ** 2, 1, samples.count)
     level = np.clip(np.mean(residuals**2) / _USUAL_MISFIT, _LEAST_LEVEL, 1)
     pooled = _PRIOR_BLOCKS * level * sharing * _inverse(whole) + freedom * jackknife
     return Errors(pooled / (_PRIOR_BLOCKS + freedom), _PRIOR_BLOCKS + freedom)

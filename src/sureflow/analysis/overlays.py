@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
 
-from sureflow.analysis.samples import Doubles, Window
+from sureflow.analysis.samples import Doubles, Indices, Window
 from sureflow.flow import Bools, Flow
 from sureflow.frames import FramePair
 
@@ -31,7 +29,7 @@ class Overlays(NamedTuple):
     cells: Bools
     """True for each square of `CELL` px that an overlay touches."""
 
-    def cover(self, points: Doubles) -> Bools:
+    def cover(self, points: Doubles | Indices) -> Bools:
         """For each (x, y) of the frame, whether a bar or an overlay is there."""
         (rows, columns), (x, y) = self.picture, points.astype(np.intp).T
         inside = (rows.start <= y) & (y < rows.stop) & (columns.start <= x) & (x < columns.stop)
@@ -69,8 +67,9 @@ def find_overlays(flow: Flow, pair: FramePair | None = None) -> Overlays:
         cells[inner] = valid & (speeds < min(_PINNED, _PINNED_SHARE * motion))
         if pair is not None and cells.any():
             cells[cells] = _unchanged(pair, *np.nonzero(cells))
-    if cells.any():
-        cells = ndimage.maximum_filter(cells, 3)
+    for lines in (cells, cells.T):  # the cells around hold its edge
+        lines[1:] |= lines[:-1]
+        lines[:-1] |= lines[1:]
     return Overlays(picture, cells)
 
 
@@ -105,7 +104,7 @@ def _between_bars(flow: Flow, span: slice, axis: int) -> slice:
     return slice(start, stop) if paired and start < stop else everything
 
 
-def _barlike(flow: Flow, places: NDArray[np.intp], lines: NDArray[np.intp], axis: int) -> Bools:
+def _barlike(flow: Flow, places: Indices, lines: Indices, axis: int) -> Bools:
     """For each place along `axis`, whether most of the lines are blank there.
 
     Where only vectors are known, standing still has to do. Since a fixed camera's background
@@ -125,11 +124,11 @@ def _barlike(flow: Flow, places: NDArray[np.intp], lines: NDArray[np.intp], axis
     return np.asarray(counts > len(lines) / 2)
 
 
-def _unchanged(pair: FramePair, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Bools:
+def _unchanged(pair: FramePair, rows: Indices, columns: Indices) -> Bools:
     """For each of some whole cells, whether a good part of it is the same in both frames."""
     y, x = np.indices((CELL, CELL)).reshape(2, -1)
     at = rows[:, None] * CELL + y, columns[:, None] * CELL + x, min(1, pair.first.shape[2] - 1)
     first, second = pair.first[at].astype(float), pair.second[at].astype(float)
-    same = abs(second - first) <= _UNCHANGED * np.ptp(first, axis=1, keepdims=True)
+    same = abs(second - first) < _UNCHANGED * np.ptp(first, axis=1, keepdims=True)
     unchanged: Bools = same.mean(axis=1) >= _UNCHANGED_SHARE
     return unchanged

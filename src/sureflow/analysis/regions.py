@@ -6,21 +6,19 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy import ndimage
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
-from sureflow.analysis.fitting import Errors, mean_fit, model_for
-from sureflow.analysis.lines import crossing, interior
-from sureflow.analysis.samples import Doubles, Window, sample
+from sureflow._runtime.threads import thread_count
+from sureflow.analysis.fitting import Errors
+from sureflow.analysis.groups import Groups, grouped, tiled
+from sureflow.analysis.lines import Means
+from sureflow.analysis.means import Evidence, depths, in_units, mean_vectors, pixel_sides
+from sureflow.analysis.samples import Indices
 from sureflow.errors import InputError
-from sureflow.flow import Bools, Flow, FlowLike, as_flow
-from sureflow.frames import FramePair, as_pair
-from sureflow.options import positive
+from sureflow.flow import Doubles, Flow, FlowLike, as_flow
 
-_SAMPLES, _LINES = 2500, 20_000
-_PASSES = 6
-_LEAST_PLANE = 400  # px; a smaller region is taken to move as one
-_SHARED = 0.25  # of a pixel's variance: the bias that a whole region may have in common
+_LINES = 12_000  # of a region, at most
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,7 @@ def measure_regions(
     frames: tuple[ArrayLike, ArrayLike] | None = None,
     pixel_size: float | tuple[float, float] | None = None,
     interval: float | None = None,
+    threads: int | None = None,
 ) -> list[Measurement]:
     """The mean velocity of each region, with an interval that allows for correlated errors.
 
@@ -68,60 +67,79 @@ def measure_regions(
         Of a pixel, in any unit of length. Without it, lengths are in px.
     interval : float, optional
         From the first frame to the second, in any unit of time. Without it, times are in frames.
+    threads : int, optional
+        The most threads to use; all cores by default.
 
     Returns
     -------
     list of Measurement
-        In order of label. The velocity is NaN across a scene cut or without a valid vector.
+        In order of label. The velocity is NaN across a scene cut, for a repeated frame, and where
+        the flow is lost or not valid. If a region holds two motions, its margins span both.
     """
     flow = as_flow(flow)
-    sides = np.broadcast_to(1.0 if pixel_size is None else pixel_size, 2).tolist()
-    gains: Doubles = np.array([positive("pixel_size", side) for side in sides], float)
-    gains /= positive("interval", interval) or 1.0
-    names, numbers = _numbered(np.ones(flow.shape, bool) if labels is None else labels, flow.shape)
-    pair = None if frames is None else as_pair(*frames)
-    if pair and pair.shape != flow.shape:
-        raise InputError(f"the flow is for frames of shape {flow.shape}, not {pair.shape}")
-    valid = flow.valid if pair is None or pair.valid is None else flow.valid & pair.valid
-    measurements = []
-    for number, window in enumerate(ndimage.find_objects(numbers), 1):
-        region, velocity = (numbers[window] == number) & valid[window], Velocity()
-        if not flow.cut and (found := _mean_vector(flow, pair, region, window)):
-            vector, (covariance, freedom) = found
-            errors = Errors(covariance * np.outer(gains, gains), freedom)
-            velocity = as_velocity(vector * gains, errors)
-        measurements.append(Measurement(names[number - 1], int(region.sum()), velocity))
-    return measurements
+    return Regions(labels, flow.shape).measure(flow, frames, pixel_size, interval, threads)
+
+
+class Regions:
+    """Labels, made ready for all the flows of a clip."""
+
+    def __init__(self, labels: ArrayLike | None, shape: tuple[int, int]) -> None:
+        self._numbers: Indices | None = None
+        self._depths: Indices | None = None
+        if labels is None:
+            self._names, self._areas = [1], np.array([math.prod(shape)])
+            self._groups = tiled(shape, shape, _LINES)
+        else:
+            self._names, self._numbers = _numbered(labels, shape)
+            self._areas = np.bincount(self._numbers.ravel())[1:]
+            self._groups = _lattices(self._numbers, self._areas)
+            self._depths = depths(self._numbers, self._groups)
+
+    def measure(
+        self,
+        flow: Flow,
+        frames: tuple[ArrayLike, ArrayLike] | None,
+        pixel_size: float | tuple[float, float] | None,
+        interval: float | None,
+        threads: int | None,
+    ) -> list[Measurement]:
+        """As `measure_regions`."""
+        evidence, areas = Evidence.of(flow, frames), self._areas
+        if evidence.valid is not None:
+            numbers = evidence.valid if self._numbers is None else self._numbers * evidence.valid
+            areas = np.bincount(numbers.ravel(), minlength=len(areas) + 1)[1:]
+        threads = min(thread_count(threads, math.prod(flow.shape)), max(len(areas), 1))
+        means = mean_vectors(evidence, self._groups, self._depths, threads)
+        velocities = _velocities(in_units(means, pixel_sides(pixel_size), interval))
+        return list(map(Measurement, self._names, areas.tolist(), velocities))
 
 
 def as_velocity(vector: Doubles, errors: Errors) -> Velocity:
     """A vector with its 2x2 errors, as a velocity."""
-    u, v = vector.tolist()
-    heading = math.atan2(v, u)
-    axes = np.array([[1, 0], [0, 1], [math.cos(heading), math.sin(heading)]])
-    margins = Errors(axes @ errors.covariance @ axes.T, errors.freedom).margin()
-    return Velocity(u, v, math.hypot(u, v), *margins.tolist())
+    return _velocities(Means(vector[None], errors.covariance[None], np.array([errors.freedom])))[0]
 
 
-def _mean_vector(
-    flow: Flow, pair: FramePair | None, region: Bools, window: Window
-) -> tuple[Doubles, Errors] | None:
-    """A plane's value at the centroid, which is the mean however unevenly the weights lie."""
-    samples = sample(flow, _SAMPLES, region, window)
-    plane = model_for(samples, "affine") if region.sum() >= _LEAST_PLANE else None
-    if (model := plane or model_for(samples, "translation")) is None:
-        return None
-    y, x = ndimage.center_of_mass(region)
-    model = model._replace(centre=np.array([x + window[1].start, y + window[0].start]))
-    if pair:
-        return crossing(pair, sample(flow, _LINES, interior(region), window), model, _PASSES)
-    fit = mean_fit(samples, model)
-    covariance, freedom = fit.errors()
-    shared = _SHARED * np.median(samples.covariance, axis=0)
-    return fit.parameters[:2], Errors(covariance[:2, :2] + shared, freedom)
+def _velocities(means: Means) -> list[Velocity]:
+    (u, v), (xx, xy, _, yy) = means.vectors.T, means.covariance.reshape(-1, 4).T
+    speed, heading = np.hypot(u, v), np.arctan2(v, u)
+    variance = xx * np.cos(heading) ** 2 + xy * np.sin(2 * heading) + yy * np.sin(heading) ** 2
+    # Squares of the 90% bounds, in deviations, of an error along a line and of one in the plane.
+    line, plane = stdtrit(means.freedom, 0.95) ** 2, means.freedom * (10 ** (2 / means.freedom) - 1)
+    # Near rest, an error in any direction adds to the speed.
+    at_rest = plane * variance / np.maximum(speed**2, plane * variance + 1e-300)
+    margins = np.sqrt([line * xx, line * yy, (line + (plane - line) * at_rest) * variance])
+    return [Velocity(*row) for row in np.vstack([u, v, speed, margins]).T.tolist()]
 
 
-def _numbered(labels: ArrayLike, shape: tuple[int, int]) -> tuple[list[int], NDArray[np.intp]]:
+def _lattices(numbers: Indices, areas: Indices) -> Groups:
+    y, x = np.nonzero(numbers)
+    group, steps = numbers[y, x] - 1, np.ceil(np.sqrt(areas / _LINES)).astype(np.intp)
+    centres = np.column_stack([np.bincount(group, each) / areas for each in (x, y)])
+    kept = np.flatnonzero((x % steps[group] == 0) & (y % steps[group] == 0))
+    return grouped(x[kept], y[kept], group[kept], steps, centres)[0]
+
+
+def _numbered(labels: ArrayLike, shape: tuple[int, int]) -> tuple[list[int], Indices]:
     """The labels in use, and an image of their places in that list, from 1."""
     array = np.asarray(labels)
     if array.shape != shape:

@@ -12,6 +12,7 @@ from sureflow.errors import InputError
 from sureflow.flow import Bools, Floats, Flow
 
 Doubles: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
 Window: TypeAlias = tuple[slice, slice]
 
 _VAGUEST = 3.0  # px of sigma: beyond it a slow vector is a guess, however smooth its neighbours

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import ndimage, sparse
 
 from sureflow.analysis.merging import merged
+from sureflow.analysis.overlays import picture_window, whole
 from sureflow.analysis.potential import lengths
 from sureflow.flow import Bools, Floats, Flow, FlowLike, as_flow
 from sureflow.options import positive
@@ -38,11 +39,15 @@ def segment(flow: FlowLike, jump: float = 0.5) -> NDArray[np.int32]:
     Returns
     -------
     int32 (H, W) array
-        1 for the largest region, 2 for the next, and so on. 0 where the flow is not valid, and
-        everywhere across a scene cut or if no part of the flow is smooth.
+        1 for the largest region, 2 for the next, and so on. 0 in black bars and where the flow is
+        not valid, and everywhere across a scene cut or if no part of the flow is smooth.
     """
     flow = as_flow(flow)
     positive("jump", jump)
+    if (picture := picture_window(flow)) != whole(flow.shape):
+        valid = np.zeros(flow.shape, bool)
+        valid[picture] = flow.valid[picture]
+        flow = Flow(flow.vectors, valid=valid, boundaries=flow.boundaries, cut=flow.cut)
     if flow.cut or not flow.valid.any():
         return np.zeros(flow.shape, np.int32)
     return _ranked(_regions(flow if flow.valid.all() else _filled(flow), jump) * flow.valid)

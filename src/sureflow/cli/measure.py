@@ -1,9 +1,8 @@
-"""`sureflow measure`: the mean velocity of regions, in real units."""
+"""`sureflow measure`: the mean velocity of regions or on a grid, in real units."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import astuple, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -15,37 +14,26 @@ from sureflow.cli.messages import say
 from sureflow.cli.options import positive
 from sureflow.cli.run_options import Interval, RunOptions, Source
 from sureflow.cli.runs import running
+from sureflow.cli.timing import Timing
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from sureflow.analysis.regions import Regions
+    from sureflow.io.tables import Row
     from sureflow.video.clip import ClipFlow
 
 EXAMPLES = [
     "measure stack.tif --regions labels.tif -o table.csv",
-    "measure clip.mp4 -o table.csv --pixel-size 0.2 --unit mm --interval 0.001",
+    "measure clip.mp4 -o field.csv --spacing 32 --pixel-size 0.2 --unit mm --interval 0.001",
 ]
-
-
-class _Timing(NamedTuple):
-    """Where the time between two frames comes from."""
-
-    given: float | None
-    stated: bool
-
-    def time(self, frame: sf.io.Frame) -> float | None:
-        return frame.number * self.given if self.given else frame.time
-
-    def between(self, motion: ClipFlow) -> float | None:
-        """In seconds, or else in frames of the source. None if the stated times do not advance."""
-        if self.stated and not self.given:
-            return motion.interval
-        return (motion.second.number - motion.first.number) * (self.given or 1)
 
 
 def command(
     source: Source,
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", help="Write a .csv, with a row for each region and frame."),
+        typer.Option("--output", "-o", help="Write a .csv, with a row for each place and frame."),
     ],
     regions: Annotated[
         Path | None,
@@ -53,6 +41,9 @@ def command(
             help="An image with a number for each region, and 0 outside.",
             show_default="the whole view",
         ),
+    ] = None,
+    spacing: Annotated[
+        int | None, typer.Option(metavar="PX", min=8, help="Measure a grid of cells this wide.")
     ] = None,
     pixel_size: Annotated[
         float | None,
@@ -65,34 +56,82 @@ def command(
     *,
     options: Annotated[RunOptions, Without("resize")],
 ) -> None:
-    """Measure each region's mean velocity in each frame, with 90% intervals."""
-    from sureflow.io.labels import read_labels
-
+    """Measure the mean velocity of each region, or of each cell of a grid, in each frame."""
     if unit and not pixel_size:
         raise typer.BadParameter("it is the unit of --pixel-size", param_hint="--unit")
-    labels = read_labels(regions) if regions else None
-    if labels is not None and not labels.any():
-        raise sf.FileError(f"{regions} holds no region: every pixel is 0")
+    if spacing and regions:
+        raise typer.BadParameter(
+            "give it or --regions; a grid takes --mask", param_hint="--spacing"
+        )
+    table_of = _Grid(spacing) if spacing else _Regions(regions, source)
 
     def measure(motion: ClipFlow) -> None:
-        first, second, flow = motion
-        if regions and labels is not None:
-            sf.io.check_same_size(regions, labels.shape, source, flow.shape)
-        elapsed, pair = timing.between(motion), (first.pixels, second.pixels)
-        found = sf.measure_regions(flow, labels, frames=pair, pixel_size=size[:2], interval=elapsed)
-        table.extend(
-            (first.number, timing.time(first), each.label, each.pixels)
-            + (astuple(each.velocity) if elapsed else (math.nan,) * len(speeds))
-            for each in found
-        )
+        elapsed, flow = timing.elapsed(motion), motion.flow
+        if elapsed is None and not flow.repeated:  # without a time, no speed is known
+            flow = sf.Flow(flow.vectors, valid=flow.valid, cut=True)
+        frames, start = (motion.first.pixels, motion.second.pixels), motion.first
+        step = _Step(frames, (size.x, size.y), elapsed, options.threads)
+        table.extend((start.number, timing.time(start), *row) for row in table_of.rows(flow, step))
 
     with running(source, options, outputs=[output], inputs=[regions]) as run:
-        size = _pixel_size(pixel_size, unit or "µm", run.frames)
-        timing = _timing(interval, run.frames)
-        per = "s" if timing.given or timing.stated else "frame"
-        speeds = [f"{field.name} ({size.unit}/{per})" for field in fields(sf.Velocity)]
-        table = run.table(output, ["frame", "time (s)", "region", "pixels", *speeds])
+        size, timing = (
+            _pixel_size(pixel_size, unit or "µm", run.frames),
+            Timing(interval, run.frames),
+        )
+        _say_interval(interval, run.frames)
+        columns = table_of.columns(
+            size.unit, f"{size.unit}/{'s' if timing.in_seconds else 'frame'}"
+        )
+        table = run.table(output, ["frame", "time (s)", *columns])
         run.track(measure)
+
+
+class _Step(NamedTuple):
+    """What a measurement takes beside the flow."""
+
+    frames: tuple[ArrayLike, ArrayLike]
+    pixel_size: tuple[float, float]
+    interval: float | None
+    threads: int | None
+
+
+class _Regions:
+    """A row for each region."""
+
+    def __init__(self, path: Path | None, source: Path) -> None:
+        from sureflow.io.labels import read_labels
+
+        self._path, self._source, self._labels = path, source, read_labels(path) if path else None
+        if self._labels is not None and not self._labels.any():
+            raise sf.FileError(f"{path} holds no region: every pixel is 0")
+        self._ready: Regions | None = None
+
+    def columns(self, length: str, speed: str) -> list[str]:
+        return ["region", "pixels", *(f"{field.name} ({speed})" for field in fields(sf.Velocity))]
+
+    def rows(self, flow: sf.Flow, step: _Step) -> list[Row]:
+        from sureflow.analysis.regions import Regions
+
+        if self._path and self._labels is not None:
+            sf.io.check_same_size(self._path, self._labels.shape, self._source, flow.shape)
+        self._ready = self._ready or Regions(self._labels, flow.shape)
+        found = self._ready.measure(flow, *step)
+        return [(each.label, each.pixels, *vars(each.velocity).values()) for each in found]
+
+
+class _Grid(NamedTuple):
+    """A row for each cell."""
+
+    spacing: int
+
+    def columns(self, length: str, speed: str) -> list[str]:
+        speeds = (f"{name} ({speed})" for name in ("u", "v", "sigma"))
+        return [f"x ({length})", f"y ({length})", *speeds, "strain_xx", "strain_xy", "strain_yy"]
+
+    def rows(self, flow: sf.Flow, step: _Step) -> list[Row]:
+        *field, strain = sf.measure_grid(flow, self.spacing, **step._asdict())
+        columns = *field, strain[..., 0, 0], strain[..., 0, 1], strain[..., 1, 1]
+        return list(zip(*(each.ravel().tolist() for each in columns), strict=True))
 
 
 def _pixel_size(given: float | None, unit: str, frames: sf.io.Frames) -> sf.io.PixelSize:
@@ -109,12 +148,12 @@ def _pixel_size(given: float | None, unit: str, frames: sf.io.Frames) -> sf.io.P
     return size
 
 
-def _timing(given: float | None, frames: sf.io.Frames) -> _Timing:
-    stated = frames.source.interval
+def _say_interval(given: float | None, frames: sf.io.Frames) -> None:
     if given:
         say(f"interval: {given:g} s, from --interval")
-    elif stated:
-        say(f"interval: {stated:g} s on average, from the file")
+    elif frames.source.interval:
+        say(f"interval: {frames.source.interval:g} s on average, from the file")
+    elif frames.live:
+        say("interval: as the frames arrive")
     else:
         say("interval: unknown, so times are in frames; give --interval")
-    return _Timing(given, bool(stated))

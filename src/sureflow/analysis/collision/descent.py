@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from sureflow._runtime.jit import inline, kernel
-from sureflow._runtime.simd import LANES, Lanes, full, load, sqrt, store
+from sureflow._runtime.simd import LANES, full, load, sqrt, store
 from sureflow._runtime.simd.rough import rough_log2
 from sureflow._runtime.threads import Crew, bands
-from sureflow.analysis.algebra import solve_in_place
+from sureflow.analysis.algebra import solve_in_place, total
 from sureflow.flow import Doubles, Floats
 
 # A motion's parameters. The heading is in stereographic coordinates, the shift is what the rotation
@@ -108,7 +108,7 @@ def _linearise(samples: Floats, motion: Doubles, slack: float, parts: int, terms
             store(terms, (CURVATURE, at), (to_x * motion[SHIFT] + to_y * motion[SHIFT + 1]) * bend)
             store(terms, (PARAMETERS, at), (u * nx + v * ny) * root)
             nx, ny = ny, -nx
-    return _total(cost) / int(count)
+    return total(cost) / int(count)
 
 
 @inline
@@ -119,15 +119,7 @@ def _add_up(terms: Floats, count: int, system: Doubles) -> None:
             products = full(0, np.float32)
             for k in range(0, count, LANES):
                 products += load(terms, (row, k)) * load(terms, (column, k))
-            system[row, column] = _total(products)
+            system[row, column] = total(products)
         for column in range(row):
             system[row, column] = system[column, row]
         system[row, row] *= 1 + 1e-5  # what float32 may have lost
-
-
-@inline
-def _total(lanes: Lanes) -> float:
-    total = 0.0
-    for k in range(LANES):
-        total += lanes[k]
-    return total

@@ -16,9 +16,8 @@ import numpy as np
 from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.threads import Crew, bands, member, run
 from sureflow.analysis.algebra import solve_in_place
-from sureflow.analysis.collision.surfaces import Indices
 from sureflow.analysis.fitting import FINEST, OUTLIER
-from sureflow.analysis.samples import Samples
+from sureflow.analysis.samples import Indices, Samples
 from sureflow.flow import Doubles
 
 OBLIQUE = 0.85  # the slant beyond which a surface is taken to lie along the path

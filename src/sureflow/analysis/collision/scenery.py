@@ -9,8 +9,9 @@ import numpy as np
 from sureflow.analysis.collision.ground import find_ground
 from sureflow.analysis.collision.growth import OBLIQUE, fit_growths
 from sureflow.analysis.collision.rates import Rates, measured_rates, smoothed_rates
-from sureflow.analysis.collision.surfaces import LEAST_SAMPLES, Indices, find_surfaces
+from sureflow.analysis.collision.surfaces import LEAST_SAMPLES, find_surfaces
 from sureflow.analysis.collision.view import Lattice, View
+from sureflow.analysis.samples import Indices
 from sureflow.flow import Bools, Doubles
 
 # Flow gives no lengths, so the way is measured against each surface. It reaches down to the

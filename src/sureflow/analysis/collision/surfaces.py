@@ -9,15 +9,14 @@ import math
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.threads import Crew, bands, run
+from sureflow.analysis.algebra import inverted, times
 from sureflow.analysis.fitting import FINEST
-from sureflow.analysis.samples import Samples
+from sureflow.analysis.samples import Indices, Samples
 from sureflow.flow import Doubles
 
-Indices: TypeAlias = NDArray[np.intp]
 # A plane's centre, the vector there, and the x and y slopes of u and of v.
 _Plane: TypeAlias = tuple[float, float, float, float, float, float, float, float]
 
@@ -172,7 +171,5 @@ def _fitted(table: Doubles, members: Indices) -> _Plane:
     x, y = sx / mass, sy / mass
     xx, xy, yy = xx - sx * x, xy - sx * y, yy - sy * y
     ux, uy, vx, vy = ux - su * x, uy - su * y, vx - sv * x, vy - sv * y
-    scale = 1 / (xx * yy - xy * xy)
-    xx, xy, yy = xx * scale, xy * scale, yy * scale
-    slopes = yy * ux - xy * uy, xx * uy - xy * ux, yy * vx - xy * vy, xx * vy - xy * vx
-    return (x, y, su / mass, sv / mass, *slopes)
+    inverse = inverted((xx, xy, yy))
+    return (x, y, su / mass, sv / mass, *times(inverse, (ux, uy)), *times(inverse, (vx, vy)))
