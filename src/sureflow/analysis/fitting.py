@@ -6,7 +6,7 @@ import math
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # which loads its parts only when they are used
 
 from sureflow.analysis.samples import Doubles, Samples
 from sureflow.flow import Bools
@@ -92,7 +92,7 @@ class Errors(NamedTuple):
     def margin(self, level: float = 0.9) -> Doubles:
         """Half the width of each parameter's interval."""
         deviations: Doubles = np.sqrt(np.diag(self.covariance))
-        return deviations * float(stdtrit(self.freedom, (1 + level) / 2))
+        return deviations * float(scipy.special.stdtrit(self.freedom, (1 + level) / 2))
 
 
 class Fit(NamedTuple):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.threads import Crew, band_rows, bands_of, run
@@ -83,7 +83,7 @@ def _checked_distortion(distortion: ArrayLike, fisheye: bool) -> Doubles:
 
 def _tilt(about_x: float, about_y: float) -> Doubles:
     """The homography of a sensor that is not square to the lens."""
-    turn = Rotation.from_euler("xy", (-about_x, -about_y)).as_matrix()
+    turn = scipy.spatial.transform.Rotation.from_euler("xy", (-about_x, -about_y)).as_matrix()
     x, y, z = turn[:, 2]
     tilt: Doubles = np.array([[z, 0, -x], [0, z, -y], [0, 0, 1]]) @ turn
     return tilt

@@ -55,15 +55,13 @@ def mean_vectors(evidence: Evidence, groups: Groups, drawn: Indices | None, thre
         return Means(
             np.full((count, 2), np.nan), np.full((count, 2, 2), np.nan), np.full(count, np.nan)
         )
-    chosen = shown.spread_over(np.clip(_ALL_WITNESSES // count, _LEAST_WITNESSES, _WITNESSES))
-    witnesses = sample_at(flow, shown.x[chosen].ravel(), shown.y[chosen].ravel(), 1)
     if pair is None:
         means = _of_flow(sample_at(flow, shown.x, shown.y, 1), shown)
     else:
         inner = groups.only(depth >= _depth_to_spare(groups, depth)[groups.group])
         vectors = flow.vectors.reshape(-1, 2).take(inner.y * flow.shape[1] + inner.x, axis=0)
         means = crossings(pair, inner, vectors.astype(float), _PASSES, threads)
-    return _doubted(means, witnesses)
+    return _doubted(means, flow, shown, matched=pair is not None)
 
 
 def depths(numbers: NDArray[Any], groups: Groups) -> Indices:
@@ -126,30 +124,39 @@ def _of_flow(samples: Samples, groups: Groups) -> Means:
     return Means(mean, covariance, _FREEDOM + 0 * mass)
 
 
-def _doubted(means: Means, witnesses: Samples) -> Means:
-    """Make the errors reach every motion that the flow surely saw, and drop what it lost."""
-    count = len(means.vectors)
-    lost, variance = witnesses.lost().reshape(count, -1), witnesses.variance.reshape(count, -1)
-    vectors, deviation = (
-        witnesses.vectors.reshape(count, -1, 2),
-        np.sqrt(np.median(variance, axis=1)),
-    )
+def _doubted(means: Means, flow: Flow, groups: Groups, matched: bool) -> Means:
+    """Make the errors reach every motion that the flow surely saw, and drop what it lost.
+
+    Sigma is slow to make, so where the frames have `matched`, only a dispute calls for it.
+    """
+    count = np.clip(_ALL_WITNESSES // len(groups.steps), _LEAST_WITNESSES, _WITNESSES)
+    chosen = groups.spread_over(count)
+    x, y, cases = groups.x[chosen], groups.y[chosen], np.flatnonzero(np.isfinite(means.freedom))
+    vectors = flow.vectors[y, x].astype(float)
+    if matched:
+        cases = cases[_gaps(means, cases, vectors[cases], np.zeros(len(cases))).any(axis=1)]
+    if not len(cases):
+        return means
+    witnesses, vectors = sample_at(flow, x[cases].ravel(), y[cases].ravel(), 1), vectors[cases]
+    lost, variance = witnesses.lost().reshape(-1, count), witnesses.variance.reshape(-1, count)
     vectors = np.where(lost[..., None], np.median(vectors, axis=1)[:, None], vectors)
-    least, covariance = np.maximum(_SURE * deviation, _APART), means.covariance.copy()
-    own = np.sqrt(
-        np.trace(covariance, axis1=1, axis2=2) + vectors.var(axis=1).sum(axis=1) / lost.shape[1]
-    )
+    gaps = _gaps(means, cases, vectors, np.sqrt(np.median(variance, axis=1)))
+    means.covariance[cases] += gaps[:, :, None] * gaps[:, None] / _LIKELY**2
+    for field in means:
+        field[cases[lost.mean(axis=1) > 0.5]] = np.nan
+    return means
+
+
+def _gaps(means: Means, cases: Indices, vectors: Doubles, deviation: Doubles) -> Doubles:
+    """From some means to the farthest motion that their (K, 2) vectors surely show; else 0."""
+    mean, least = means.vectors[cases], np.maximum(_SURE * deviation, _APART)
     one, other, is_split = _two_motions(vectors, least)
-    farther = np.where(
-        (_lengths(one - means.vectors) > _lengths(other - means.vectors))[:, None], one, other
-    )
-    gap = np.where(is_split[:, None], farther, vectors.mean(axis=1)) - means.vectors
-    gap[~is_split & (_lengths(gap) < least + _SURE * own)] = 0
-    covariance += gap[:, :, None] * gap[:, None] / _LIKELY**2
-    unknown = np.where(lost.mean(axis=1) > 0.5, np.nan, 0)
-    return Means(
-        means.vectors + unknown[:, None], covariance + unknown[:, None, None], means.freedom
-    )
+    farther = np.where((_lengths(one - mean) > _lengths(other - mean))[:, None], one, other)
+    gaps: Doubles = np.where(is_split[:, None], farther, vectors.mean(axis=1)) - mean
+    chance = vectors.var(axis=1).sum(axis=1) / vectors.shape[1]
+    own = np.sqrt(np.trace(means.covariance[cases], axis1=1, axis2=2) + chance)
+    gaps[~is_split & (_lengths(gaps) < least + _SURE * own)] = 0
+    return gaps
 
 
 def _two_motions(vectors: Doubles, least: Doubles) -> tuple[Doubles, Doubles, Bools]:

@@ -22,7 +22,7 @@ Pair: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[int, int, int, int]
 Side: TypeAlias = Literal["left", "right", "above", "below"]
 
-_PIXELS_PER_SAMPLE, _LEAST_LATTICE, _MOST_LATTICE = 90, 3200, 8000
+_PIXELS_PER_SAMPLE, _LEAST_LATTICE, _MOST_LATTICE = 90, 3200, 5300
 _REGION_LATTICE = 600
 _NEARER = 1.25  # times the main obstacle's rate, for another to be reported in its place
 _MOST_TRIED = 3  # obstacles
@@ -130,7 +130,7 @@ def time_to_collision(
 def _nearest(scenery: Scenery) -> Approach | None:
     """The largest obstacle, unless another surely arrives sooner."""
     rates, least = scenery.rates, scenery.rates.least()
-    left = scenery.in_way & (rates.rate > np.maximum(rates.deviation, 1 / HORIZON))
+    left = scenery.in_way & (rates.rate > np.maximum(LIKELY * rates.deviation, 1 / HORIZON))
     for _ in range(min(_MOST_TRIED, int(left.sum()))):
         main, rival = (scenery.standing * left).argmax(), np.where(left, least, -np.inf).argmax()
         k = int(rival if least[rival] > _NEARER * rates.rate[main] else main)

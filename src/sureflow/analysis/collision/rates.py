@@ -22,8 +22,17 @@ _PATCH, _MEASURED_PATCH = 20.0, 7.0  # px over which vectors share their errors,
 _USUAL_MISFIT, _LEAST_LEVEL = 0.25, 0.1
 _BIAS = 0.02  # of the growth: what aliasing adds to all the measurements alike
 _FLATTENING = 0.06  # of the growth: what smoothing may have taken, where nothing shows how much
-_LEAST_SHARE = 0.15  # of the smoothed flow's variance, which a blank wall's measurements understate
+_LEAST_SHARE = 0.4  # of the smoothed flow's variance, which a blank wall's measurements understate
 _STATES = np.array(["unknown", "still", "approaching", "receding"])
+
+
+class Doubt(NamedTuple):
+    """What may be left of a rotation once it is removed, for each px from the principal point."""
+
+    bending: float
+    """Growth, from a lens that is not as assumed."""
+    ripple: float
+    """px, from the blur and the errors that come with a large motion."""
 
 
 class Rates(NamedTuple):
@@ -62,13 +71,13 @@ class Rates(NamedTuple):
         return np.where(states == "unknown", np.nan, times)
 
 
-def smoothed_rates(growths: Growths, step: int, doubt: float) -> Rates:
-    """From a flow's own vectors, `step` px apart; `doubt` is as `View.doubt` gives it."""
+def smoothed_rates(growths: Growths, step: int, doubt: Doubt) -> Rates:
+    """From a flow's own vectors, `step` px apart."""
     return _rates(growths, _smoothed_level(growths, step), _FLATTENING * growths.rate, doubt)
 
 
 def measured_rates(
-    growths: Growths, step: int, smoothed: Growths, smoothed_step: int, doubt: float
+    growths: Growths, step: int, smoothed: Growths, smoothed_step: int, doubt: Doubt
 ) -> Rates:
     """From what was measured before smoothing, which flattens growth where texture is weak."""
     level = growths.misfit * max((_MEASURED_PATCH / step) ** 2, 1)
@@ -84,7 +93,9 @@ def _smoothed_level(growths: Growths, step: int) -> Doubles:
     return np.maximum(growths.misfit / _USUAL_MISFIT, _LEAST_LEVEL) * sharing
 
 
-def _rates(growths: Growths, level: Doubles, bias: Doubles, doubt: float) -> Rates:
-    turned = doubt**2 * (growths.x**2 + growths.y**2 + growths.radius**2 / 16)
+def _rates(growths: Growths, level: Doubles, bias: Doubles, doubt: Doubt) -> Rates:
+    aside = growths.x**2 + growths.y**2
+    turned = doubt.bending**2 * (aside + growths.radius**2 / 16)
+    turned += aside * (doubt.ripple / growths.radius) ** 2
     deviation = np.sqrt(level * growths.rate_variance + bias**2 + turned)
     return Rates(growths.rate, deviation, growths.slant, np.sqrt(level * growths.slant_variance))

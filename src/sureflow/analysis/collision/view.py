@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sureflow.analysis.collision.descent import CURVATURE, SHIFT, steadied
 from sureflow.analysis.collision.egomotion import fit_egomotion
+from sureflow.analysis.collision.rates import Doubt
 from sureflow.analysis.collision.surfaces import LEAST_SAMPLES
 from sureflow.analysis.lens import Lens
 from sureflow.analysis.overlays import picture_window
@@ -21,6 +23,7 @@ _USUAL_FOCAL_LENGTH = 0.8  # of the frame's longer side
 _WIDEST = 4.0  # focal lengths from the axis, or 76 degrees, beyond which a flat view stretches far
 # Of the growth that a rotation causes, the share that may outlast its removal.
 _LEFT_IF_GUESSED, _LEFT_IF_KNOWN = 0.3, 0.02
+_RIPPLE = 0.02  # of the shift that a rotation causes, a focal length from the principal point
 _FLATTEST = 0.25  # curvature: barrel distortion can hide that much
 
 
@@ -122,11 +125,13 @@ class View:
         focus, deviation = found.focus()
         return focus * scale, deviation * scale
 
-    def doubt(self) -> float:
-        """The growth that the rotation may have left, for each px from the principal point."""
-        motion, known = self.egomotion.motion, self.camera.calibrated
-        turn = float(np.hypot(*motion[SHIFT : SHIFT + 2])) * max(motion[CURVATURE], _FLATTEST)
-        return (_LEFT_IF_KNOWN if known else _LEFT_IF_GUESSED) * turn / self.camera.focal_length
+    def doubt(self) -> Doubt:
+        motion, scale = self.egomotion.motion, self.camera.focal_length
+        shift, left = (
+            math.hypot(*motion[SHIFT : SHIFT + 2]),
+            _LEFT_IF_KNOWN if self.camera.calibrated else _LEFT_IF_GUESSED,
+        )
+        return Doubt(left * shift * max(motion[CURVATURE], _FLATTEST) / scale, _RIPPLE * shift)
 
 
 def look(flow: Flow, camera: Camera, most: int) -> View | None:
