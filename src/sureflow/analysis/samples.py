@@ -67,10 +67,10 @@ def sample_at(flow: Flow, x: NDArray[np.intp], y: NDArray[np.intp], step: int) -
 
 
 def is_lost(sigma: ArrayLike, vectors: NDArray[np.floating]) -> Bools:
-    """Whether each vector is too unsure to be called a match."""
+    """Whether each vector is too unsure to be called a match, as it is with a sigma of NaN."""
     u, v = np.moveaxis(vectors, -1, 0).astype(float)
-    lost: Bools = np.asarray(sigma) > _VAGUEST + np.sqrt(u * u + v * v) / 4
-    return lost
+    found: Bools = np.asarray(sigma) <= _VAGUEST + np.sqrt(u * u + v * v) / 4
+    return ~found
 
 
 def round_covariance(sigma: Floats) -> Floats:

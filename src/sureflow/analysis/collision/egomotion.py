@@ -30,7 +30,7 @@ from sureflow.analysis.fitting import FINEST, OUTLIER
 from sureflow.analysis.samples import Samples
 from sureflow.flow import Doubles, Floats
 
-_JUDGES, _SAMPLES = 192, 1024  # that choose among the starts, and that refine the best
+_JUDGES, _SAMPLES = 160, 768  # that choose among the starts, and that refine the best
 _STEPS = 6
 _PATCH = 20.0  # px over which vectors share their errors
 _LEAST_NOISE = 0.04  # px; with less, the weights would be so uneven as to stall the descent
@@ -126,7 +126,7 @@ class _Fitter:
 
     def trial(self, motions: Doubles, priors: Doubles, parts: int = 1) -> Doubles:
         costs, _ = self._descend(self._few, motions, priors, self._slacks, parts)
-        best: Doubles = motions[np.nan_to_num(costs, nan=np.inf).argmin()]
+        best: Doubles = motions[np.fmin(costs, np.inf).argmin()]
         return best
 
     def refine(self, motion: Doubles, priors: Doubles, parts: int = 1) -> _Solution:

@@ -16,7 +16,7 @@ from sureflow.flow import Bools, Doubles
 _WEDGE = 2.5  # camera heights to each side of the path, within which the ground is sought
 _LEAST_DIP = 2  # samples below the focus
 _LEAST_SAMPLES, _MOST_SAMPLES = 24, 300
-_ROUNDS = 4
+_ROUNDS = 3
 _UNEVEN = 0.15  # of the growth: what camber, kerbs and errors of the flow leave
 
 

@@ -48,6 +48,9 @@ class Scenery:
         self.boxes = self._boxes(pixels.take(self._members, axis=0))
         """x, y, width and height, in the frame's own px."""
 
+        self._extent = np.array(
+            [(each.min(), each.max()) for each in view.whole.samples.points.T]
+        ).T
         self._heading, self._reach = self._expected_heading(), _AHEAD * view.camera.focal_length
         ground = find_ground(view.whole.samples, self._heading)
         self.far_rate = 0.0 if ground is None else float(ground.plane[2] * 2 * self._reach)
@@ -132,8 +135,8 @@ class Scenery:
         return np.hstack([first, last - first + 1]).astype(np.intp)
 
     def _in_view(self, places: Doubles) -> Doubles:
-        x, y = self._view.whole.samples.points.T
-        return np.clip(places, (x.min(), y.min()), (x.max(), y.max()))
+        inside: Doubles = places.clip(*self._extent)
+        return inside
 
     def _expected_heading(self) -> Doubles:
         """Straight ahead, unless the flow shows otherwise."""

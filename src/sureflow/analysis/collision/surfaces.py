@@ -33,7 +33,7 @@ def find_surfaces(samples: Samples, places: Indices) -> tuple[Indices, Indices]:
 
     `places` holds each sample's column and row in the lattice.
     """
-    columns, rows = (places - places.min(axis=0) + 1).T
+    columns, rows = (each - each.min() + 1 for each in places.T)
     width = int(columns.max()) + 2
     cells, lattice = rows * width + columns, np.full((rows.max() + 2) * width, -1)
     lattice[cells] = np.arange(samples.count)
