@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+import xarray
 from PIL import Image
 from scipy import ndimage
 
@@ -121,6 +122,16 @@ def test_measure_on_a_grid(run, stacks):
     assert (column("sigma (µm/s)") < 0.1).all()
     assert column("strain_xy") == pytest.approx(0, abs=0.005)
     assert "--mask" in run("measure fiji.tif --spacing 16 --regions labels.tif -o t.csv").err
+
+
+def test_a_store_has_coordinates_in_the_sources_units(run, stacks):
+    for _ in range(2):
+        assert run("flow fiji.tif -o out.zarr --resize 48x64 --overwrite").status == 0
+    data = xarray.open_zarr("out.zarr")
+    assert (data.x.values[:2].tolist(), data.y.values[:2].tolist()) == ([0, 0.5], [0, 0.25])
+    assert data.x.units == "µm"
+    speed = data.vectors.sel(x=10, y=8)[:, 0] * data.x.pixel_size / data.interval
+    assert speed.values == pytest.approx(1, abs=0.1)
 
 
 def test_a_repeated_frame_has_no_speed_and_does_not_raise_the_next(run, clip):

@@ -63,6 +63,7 @@ def test_plain_zarr_and_xarray_read_pixels_and_seconds(tmp_path):
     assert group["vectors"].chunks == (1, 20, 30, 2)
     np.testing.assert_array_equal(group["vectors"], np.rint(expected * 256) / 256)
     np.testing.assert_array_equal(data.vectors.sel(frame=4), group["vectors"][2])
+    assert (data.x.values.tolist(), data.y.units) == (list(range(30)), "px")
     assert data.sigma.dims == ("frame", "y", "x")
     assert (data.time.values[1], data.cut.values.tolist()) == (1 / 3, [False, True, False])
     record = {"sureflow_format": 1, "complete": True, "settings": {"step": 2}}

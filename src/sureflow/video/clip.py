@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from sureflow.errors import FileError
 from sureflow.flow import Flow
-from sureflow.io import FlowWriter, Frame, Frames, create_flows
+from sureflow.io import FlowWriter, Frame, Frames, PixelSize, create_flows
 from sureflow.io.outputs import check_apart
 from sureflow.io.paths import PathLike
 from sureflow.io.sources.resizing import resized_mask
@@ -97,7 +97,8 @@ class Clip:
         """A store for `ClipFlow.store`, whose record says where its flows came from."""
         origin = origin or {"name": self.frames.source.name}
         about = {"source": origin, "settings": self.settings.as_json()}
-        writer = create_flows(path, self.settings.storage, about=about, overwrite=overwrite)
+        storage, size = self.settings.storage, self._pixel_size()
+        writer = create_flows(path, storage, about=about, overwrite=overwrite, pixel_size=size)
         check_apart(path, self._source)
         return writer
 
@@ -113,6 +114,14 @@ class Clip:
                 if flow is not None and not flow.cut:
                     scales.append(flow_scale(flow))
         return float(np.percentile(scales or [1], SCALE_PERCENTILE, method="higher"))
+
+    def _pixel_size(self) -> PixelSize | None:
+        """As the source states it, for the frames after any resizing."""
+        stated, size = self.frames.source.pixel_size, self.frames.source.size
+        if stated is None or size is None:
+            return None
+        width, height = self.settings.selection.size(*size)
+        return PixelSize(stated.x * size[0] / width, stated.y * size[1] / height, stated.unit)
 
     def _tracker(self) -> Tracker:
         preset, method = self.settings.preset, self.settings.method

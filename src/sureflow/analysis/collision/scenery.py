@@ -8,7 +8,7 @@ import numpy as np
 
 from sureflow.analysis.collision.ground import find_ground
 from sureflow.analysis.collision.growth import OBLIQUE, fit_growths
-from sureflow.analysis.collision.rates import Rates, measured_rates, smoothed_rates
+from sureflow.analysis.collision.rates import LIKELY, Rates, measured_rates, smoothed_rates
 from sureflow.analysis.collision.surfaces import LEAST_SAMPLES, find_surfaces
 from sureflow.analysis.collision.view import Lattice, View
 from sureflow.analysis.samples import Indices
@@ -48,22 +48,18 @@ class Scenery:
         self.boxes = self._boxes(pixels.take(self._members, axis=0))
         """x, y, width and height, in the frame's own px."""
 
-        self._extent = np.array(
-            [(each.min(), each.max()) for each in view.whole.samples.points.T]
-        ).T
+        x, y = view.whole.samples.points.T
+        self._extent = (x.min(), y.min()), (x.max(), y.max())
         self._heading, self._reach = self._expected_heading(), _AHEAD * view.camera.focal_length
         ground = find_ground(view.whole.samples, self._heading)
         self.far_rate = 0.0 if ground is None else float(ground.plane[2] * 2 * self._reach)
         """The growth of the ground about eight camera heights ahead, if it is seen."""
         self._inside, tall = self._corridor()
-        raised = (
-            self._inside if ground is None else self._inside & ~ground.holds(samples)[self._members]
-        )
-        self.standing = standing = self._count(raised)
+        flat = np.False_ if ground is None else ground.holds(samples)[self._members]
+        self.standing = self._count(self._inside & ~flat)
         """How many of its samples will enter the way, the ground aside."""
-        self.on_course = (
-            tall & (standing >= _LEAST_INSIDE) & (2 * standing > self._count(self._inside))
-        )
+        mostly = 2 * self.standing > self._count(self._inside)
+        self.on_course = tall & mostly & (self.standing >= _LEAST_INSIDE)
         self.in_way = self.on_course & ~self.rates.oblique()
 
     def ahead(self) -> int | None:
@@ -77,7 +73,7 @@ class Scenery:
         """A surface, and those that touch it and move as it does: noise cuts a wall into many."""
         rate, reach = self.rates.rate, np.hypot(*self.offsets.T)
         doubt = np.maximum(self.rates.deviation, self.rates.deviation[k])
-        alike = abs(rate - rate[k]) < np.minimum(doubt, _SAME * abs(rate[k]))
+        alike = abs(rate - rate[k]) < np.minimum(LIKELY * doubt, _SAME * abs(rate[k]))
         alike &= abs(self.rates.slant) < OBLIQUE / 2
         alike &= np.hypot(*(self.foci - self.foci[k]).T) < _SAME * (reach + reach[k]) + self._step
         corners, pieces = self.boxes[:, :2], np.arange(len(rate)) == k
@@ -93,11 +89,9 @@ class Scenery:
         All its pieces, or the whole region, give the closer figure. The part that is in the way
         counts instead if it surely differs.
         """
-        samples, span = (
-            self._lattice.samples,
-            slice(self._starts[k], self._starts[k] + self.sizes[k]),
-        )
-        part, whole = self._members[span][self._inside[span]], np.arange(samples.count)
+        span = slice(self._starts[k], self._starts[k] + self.sizes[k])
+        part = self._members[span][self._inside[span]]
+        whole = np.arange(self._lattice.samples.count)
         if not self._is_region:
             whole = self._members[self.pieces_of(k).repeat(self.sizes)]
         rates = self._rates_of(whole, part)
@@ -113,10 +107,8 @@ class Scenery:
         if measured is None or measured.samples.count < LEAST_SAMPLES:
             return smoothed_rates(smoothed, self._step, doubt)
         samples, pixels = measured
-        cells = self._cells(np.vstack([self._lattice.pixels[part], pixels])) @ (
-            1,
-            self._view.flow.shape[1] + 2,
-        )
+        column, row = self._cells(np.vstack([self._lattice.pixels[part], pixels])).T
+        cells = row * (np.ptp(column) + 1) + column
         inside = np.flatnonzero(np.isin(cells[len(part) :], cells[: len(part)], kind="table"))
         growths = fit_growths(samples, *_groups(np.arange(samples.count), inside), rounds=3)
         return measured_rates(growths, samples.step, smoothed, self._step, doubt)
@@ -153,9 +145,8 @@ class Scenery:
         x, y, step = self._x - focus_x, self._y - focus_y, self._step
         foot = np.maximum(np.maximum.reduceat(y, self._starts), 0)
         height, near = foot.repeat(self.sizes), _NEAR * step
-        inside = (abs(x) < np.maximum(_HALF_WIDTH * height, near)) & (
-            -y < _HEADROOM * height + near
-        )
+        inside = abs(x) < np.maximum(_HALF_WIDTH * height, near)
+        inside &= -y < _HEADROOM * height + near
         top = np.minimum.reduceat(np.where(inside, y, np.inf), self._starts)
         return inside, foot - top + step > _LOWEST * foot
 

@@ -8,6 +8,7 @@ from sureflow.errors import FileError
 from sureflow.io.failures import naming
 from sureflow.io.flows import FLOW_FORMATS
 from sureflow.io.paths import PathLike
+from sureflow.io.sources.source import PixelSize
 from sureflow.io.stores.flows import Flows
 from sureflow.io.stores.folder_store import FolderWriter, open_folder, open_foreign_folder
 from sureflow.io.stores.record import FOLDER_RECORD, read_record
@@ -49,6 +50,7 @@ def create_flows(
     *,
     about: Mapping[str, Any] | None = None,
     overwrite: bool = False,
+    pixel_size: PixelSize | None = None,
 ) -> FlowWriter:
     """Start a run of flows, to `append` to within a `with` block.
 
@@ -64,6 +66,8 @@ def create_flows(
     overwrite : bool
         Replace an older result, once the new one is complete. Files that sureflow did not write
         are never replaced.
+    pixel_size : PixelSize, optional
+        Of the flows' pixels, for a Zarr store's `x` and `y`. Without it they are in px.
     """
     path = Path(path)
     storage = storage or Storage(store_format(path))
@@ -71,7 +75,7 @@ def create_flows(
         return FolderWriter(path, storage, about or {}, overwrite)
     from sureflow.io.stores.zarr_store import ZarrWriter
 
-    return ZarrWriter(path, storage, about or {}, overwrite)
+    return ZarrWriter(path, storage, about or {}, overwrite, pixel_size)
 
 
 def store_format(path: Path) -> StoreName:

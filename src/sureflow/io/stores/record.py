@@ -18,7 +18,7 @@ ZARR_INDEX = ".zmetadata"
 RECORDS = ZARR_RECORD, FOLDER_RECORD
 FLOW_FILE = re.compile(r"flow_-?\d+\.(flo|png)")
 OURS = re.compile(
-    r"\.zattrs|\.zgroup|\.zmetadata|vectors|sigma|frame|time|interval|cut"
+    r"\.zattrs|\.zgroup|\.zmetadata|vectors|sigma|frame|time|interval|cut|x|y"
     rf"|sureflow\.json|frames\.csv|{FLOW_FILE.pattern}"
     rf"|{TEMPORARY}|\.sureflow-\w+\.part|\.z\w+\.\w+\.partial"  # what a kill can leave
 )

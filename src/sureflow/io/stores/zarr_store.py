@@ -25,10 +25,11 @@ from sureflow.flow import Floats, Flow
 from sureflow.io.failures import naming
 from sureflow.io.headers import check_size
 from sureflow.io.outputs import patiently, write_json
+from sureflow.io.sources.source import PixelSize
 from sureflow.io.stores import prediction
 from sureflow.io.stores.flows import Flows, Row
 from sureflow.io.stores.record import ZARR_INDEX, ZARR_RECORD
-from sureflow.io.stores.store import FlowWriter
+from sureflow.io.stores.store import FlowWriter, Storage
 from sureflow.io.vectors import adopted, filled
 
 CHECKPOINT = 1.0  # s between updates of the metadata: the most work that a kill can lose
@@ -53,6 +54,17 @@ class ZarrWriter(FlowWriter):
     """Writes the fields' chunks itself: by way of zarr, a whole run takes a fifth more work."""
 
     records = ZARR_RECORD, ZARR_INDEX
+
+    def __init__(
+        self,
+        path: Path,
+        storage: Storage,
+        about: Mapping[str, Any],
+        overwrite: bool,
+        pixel_size: PixelSize | None = None,
+    ) -> None:
+        super().__init__(path, storage, about, overwrite)
+        self._pixel_size = pixel_size or PixelSize(1, 1, "px")
 
     def _append(self, flow: Flow, row: Row) -> None:
         fields = self._fields(flow)
@@ -94,6 +106,9 @@ class ZarrWriter(FlowWriter):
             name: _empty_array(group, name, data, self.storage.exact)
             for name, data in samples.items()
         }
+        (height, width, _), size = fields["vectors"].shape, self._pixel_size
+        _write_coordinate(group, "y", height, size.y, size.unit)
+        _write_coordinate(group, "x", width, size.x, size.unit)
         self._rows: list[Row] = []  # since the last checkpoint
         self._due = 0.0
 
@@ -123,7 +138,11 @@ class ZarrWriter(FlowWriter):
 
     def _write_index(self, complete: bool) -> None:
         """Zarr's own call would copy the record, which must be the last to say complete."""
-        keys = [f"{name}/{file}" for name in self._arrays for file in (".zarray", ".zattrs")]
+        keys = [
+            f"{name}/{file}"
+            for name in (*self._arrays, "y", "x")
+            for file in (".zarray", ".zattrs")
+        ]
         with naming(self.path, "write"):
             held = {key: json.loads((self.path / key).read_bytes()) for key in [".zgroup", *keys]}
         metadata = held | {ZARR_RECORD: self._record(complete)}
@@ -184,6 +203,19 @@ def _chunk(path: Path, array: zarr.Array[Any], number: int) -> Path:
 
 def _chunk_name(array: zarr.Array[Any], number: int) -> str:
     return f"{array.path}/{array.metadata.encode_chunk_key((number, *(array.ndim - 1) * [0]))}"
+
+
+def _write_coordinate(group: zarr.Group, axis: str, count: int, step: float, unit: str) -> None:
+    """Where each pixel's centre lies along an axis. A vector times `step` is in the same unit."""
+    group.create_array(
+        axis,
+        data=np.arange(count) * float(step),
+        fill_value=None,
+        compressors=LOSSLESS,
+        overwrite=True,
+        attributes={"_ARRAY_DIMENSIONS": [axis], "units": unit, "pixel_size": float(step)},
+        config={"write_empty_chunks": True},
+    )
 
 
 def _empty_array(
