@@ -115,6 +115,18 @@ def test_what_will_pass_is_listed_but_not_reported(place, side):
     assert sf.time_to_collision(flow, box).frames == pytest.approx(20, rel=0.15)
 
 
+def test_a_slow_dim_obstacle_does_not_blend_with_what_lies_behind():
+    found = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        far = Layer(Texture(fractal(rng)), steady((120, 80), zoom=1.002))
+        paint = Texture(fractal(rng), colour=0.25, contrast=0.15)
+        near = Layer(paint, steady((125, 100), (0.05, 0.2), zoom=1.01), Rectangle(110, 80))
+        scene = LayeredScene(SHAPE, [far, near], Sensor(noise=1.5, seed=seed))
+        found.append(sf.time_to_collision(estimated(scene)).frames)
+    assert np.median(found) == pytest.approx(100, rel=0.12)
+
+
 def street(obstacle=None):
     """Depths of a road 1.5 below the camera, between walls, and of a car at some distance."""
     y, x = (np.indices(SHAPE) - MIDDLE[::-1, None, None]) / FOCAL

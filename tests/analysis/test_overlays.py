@@ -92,3 +92,12 @@ def test_bars_and_captions_are_not_measured():
         assert np.isnan(sf.divergence(flow)[bar]).all()
         assert not sf.segment(flow)[bar].any()
     assert np.isnan(sf.measure_grid(flow, 40, frames=frames).u[[0, -1]]).all()
+
+
+@pytest.mark.parametrize("top", [16, 104, 150])
+def test_a_caption_neither_hides_an_approach_nor_makes_one(top):
+    wall = moving_texture(SHAPE, (1, 0), zoom=1.02, noise=1.5)
+    approaching = captioned(np.array([wall.frame(0), wall.frame(1)]), top)
+    assert sf.time_to_collision(sf.estimate(*approaching)).frames == pytest.approx(50, rel=0.08)
+    panning = sf.estimate(*captioned(frames_of((6, 1)), top))
+    assert sf.time_to_collision(panning).state != "approaching"

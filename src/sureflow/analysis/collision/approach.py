@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sureflow.analysis.collision.rates import HORIZON, LIKELY, Rates, State
+from sureflow.analysis.collision.closeup import Box, Closeup, Outlined
+from sureflow.analysis.collision.rates import HORIZON, LIKELY, State
 from sureflow.analysis.collision.scenery import Scenery
 from sureflow.analysis.collision.surfaces import LEAST_SAMPLES
 from sureflow.analysis.collision.view import Camera, Lattice, View, look
@@ -19,7 +20,6 @@ from sureflow.flow import FlowLike, as_flow
 from sureflow.options import positive
 
 Pair: TypeAlias = tuple[float, float]
-Box: TypeAlias = tuple[int, int, int, int]
 Side: TypeAlias = Literal["left", "right", "above", "below"]
 
 _PIXELS_PER_SAMPLE, _LEAST_LATTICE, _MOST_LATTICE = 90, 3200, 5300
@@ -128,43 +128,50 @@ def time_to_collision(
 
 
 def _nearest(scenery: Scenery) -> Approach | None:
-    """The largest obstacle, unless another surely arrives sooner."""
-    rates, least = scenery.rates, scenery.rates.least()
-    left = scenery.in_way & (rates.rate > np.maximum(LIKELY * rates.deviation, 1 / HORIZON))
-    for _ in range(min(_MOST_TRIED, int(left.sum()))):
-        main, rival = (scenery.standing * left).argmax(), np.where(left, least, -np.inf).argmax()
-        k = int(rival if least[rival] > _NEARER * rates.rate[main] else main)
-        own, left[k] = scenery.remeasured(k), False
-        if own.upright() and LIKELY * own.deviation < own.rate and own.least() < 0:
-            own = rates.only(slice(k, k + 1))  # too unsure by itself, but it bears the flow out
-        if own.upright() and (approach := _verdict(own, scenery, k)).state == "approaching":
-            return approach
-    return None
+    """The obstacle that fills most of the way, unless another surely arrives sooner."""
+    rates = scenery.rates
+    left = np.flatnonzero(
+        scenery.on_course & (rates.rate > np.maximum(rates.deviation, 1 / HORIZON))
+    )
+    if not len(left):
+        return None
+    largest, soonest = left[np.argsort(-scenery.standing[left])], left[rates.least()[left].argmax()]
+    seeds = list(dict.fromkeys(map(int, (largest[0], soonest, *largest))))[:_MOST_TRIED]
+    closeup = Closeup(scenery, seeds)
+    found = [each for k in seeds if (each := closeup.outline(k)) and _is_obstacle(each)]
+    if not found:
+        return None
+    main, rival = found[0], max(found, key=lambda each: each.rates.least().item())
+    return _verdict(rival if rival.rates.least() > _NEARER * main.rates.rate else main)
+
+
+def _is_obstacle(surface: Outlined) -> bool:
+    rates = surface.rates
+    return bool(surface.on_course and rates.upright() and rates.states() == "approaching")
 
 
 def _ahead(scenery: Scenery) -> Approach:
     """With no obstacle found, the way is clear only if what lies ahead can be seen."""
-    if (k := scenery.ahead()) is None:
+    k = scenery.ahead()
+    if k is None or (surface := Closeup(scenery, [k]).outline(k)) is None:
         return Approach()
-    own = scenery.remeasured(k)
-    approach, most = _verdict(own, scenery, k), (own.rate + LIKELY * own.deviation).item()
-    if approach.state == "approaching" and not (scenery.in_way[k] and own.upright()):
-        if own.oblique() or not scenery.on_course[k]:
+    approach, rates = _verdict(surface), surface.rates
+    if approach.state == "approaching" and not _is_obstacle(surface):
+        if rates.oblique() or not surface.on_course:
             return Approach("clear", math.inf, (math.inf, math.inf))
         approach = Approach()
-    if approach.state == "unknown" and most < scenery.far_rate:
+    most = (rates.rate + LIKELY * rates.deviation).item()
+    if approach.state == "unknown" and most < scenery.way.far_rate:
         return Approach("clear", math.inf, (1 / most if most > 0 else math.inf, math.inf))
     return approach
 
 
-def _verdict(rates: Rates, scenery: Scenery, k: int) -> Approach:
-    state: State = rates.states().tolist()[0]
-    frames, soonest, latest = rates.times()[0].tolist()
-    boxes = scenery.boxes[scenery.pieces_of(k)]
-    left, top = boxes[:, :2].min(axis=0).tolist()
-    right, bottom = (boxes[:, :2] + boxes[:, 2:]).max(axis=0).tolist()
-    box = None if state == "unknown" else (left, top, right - left, bottom - top)
-    return Approach(state, frames, (soonest, latest), box=box)
+def _verdict(surface: Outlined) -> Approach:
+    state: State = surface.rates.states().tolist()[0]
+    frames, soonest, latest = surface.rates.times()[0].tolist()
+    return Approach(
+        state, frames, (soonest, latest), box=None if state == "unknown" else surface.box
+    )
 
 
 def _with_focus(approach: Approach, view: View, region: Lattice | None) -> Approach:
@@ -178,9 +185,9 @@ def _with_focus(approach: Approach, view: View, region: Lattice | None) -> Appro
 
 
 def _surfaces(scenery: Scenery, camera: Camera) -> tuple[Surface, ...]:
-    states, times, (x, y) = scenery.rates.states(), scenery.rates.times(), scenery.offsets.T
+    states, times, (x, y) = scenery.rates.states(), scenery.rates.times(), scenery.growths[2:4]
     sides = np.where(abs(x) > abs(y), x > 0, 2 + (y > 0))
-    sides[scenery.in_way | (states != "approaching")] = -1
+    sides[scenery.on_course & ~scenery.rates.oblique() | (states != "approaching")] = -1
     focus = camera.pixels(scenery.foci)
     focus[(states == "still") | (states == "unknown")] = np.nan
     order = times[:, 0].argsort(kind="stable")

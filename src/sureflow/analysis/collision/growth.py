@@ -45,15 +45,28 @@ class Growths(NamedTuple):
     misfit: Doubles
     """The residuals' usual square along an axis, as a share of that covariance."""
 
+    def foci(self) -> Doubles:
+        """(N, 2): each group's own focus of expansion, which is where the camera will pass."""
+        rate = np.where(self.rate == 0, np.nan, self.rate)
+        return np.column_stack([self.x - self.u / rate, self.y - self.v / rate])
+
 
 def fit_growths(
-    samples: Samples, members: Indices, bounds: Indices, rounds: int, threads: int = 1
+    samples: Samples,
+    members: Indices,
+    bounds: Indices,
+    rounds: int,
+    threads: int = 1,
+    facing: bool = False,
 ) -> Growths:
-    """Group k is `members[bounds[k] : bounds[k + 1]]`. Each round plays down what strays."""
+    """Group k is `members[bounds[k] : bounds[k + 1]]`. Each round plays down what strays.
+
+    If they are taken as `facing` the camera, their slant is not fitted.
+    """
     results = np.full((len(Growths._fields), len(bounds) - 1), np.nan)
     scratch = np.empty((threads, _UNKNOWNS, _UNKNOWNS + 1)), np.empty((len(members), 8))
     covariance = samples.covariance.reshape(-1, 4)
-    arguments = samples.points, samples.vectors, covariance, members, bounds, rounds
+    arguments = samples.points, samples.vectors, covariance, members, bounds, rounds, facing
     run([(_fit_all, *arguments, *scratch, results)], threads)
     return Growths(*results)
 
@@ -67,6 +80,7 @@ def _fit_all(
     members: Indices,
     bounds: Indices,
     rounds: int,
+    facing: bool,
     systems: Doubles,
     tables: Doubles,
     results: Doubles,
@@ -78,8 +92,10 @@ def _fit_all(
             continue
         table = tables[start:end]
         x, y, radius = _gather(points, vectors, covariance, members[start:end], table)
-        misfit = _fit(table, system, rounds, False)
-        rate, variance, slant, slant_variance = _stretches(table, system)
+        rate = variance = slant = slant_variance = misfit = 0.0
+        if not facing:
+            misfit = _fit(table, system, rounds, False)
+            rate, variance, slant, slant_variance = _stretches(table, system)
         if slant < OBLIQUE:  # then it grows alike in all directions, which all count
             misfit = _fit(table, system, rounds, True)
             rate, variance = system[1, -1], system[1, 1]

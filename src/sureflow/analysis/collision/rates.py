@@ -21,6 +21,7 @@ _PATCH, _MEASURED_PATCH = 20.0, 7.0  # px over which vectors share their errors,
 # the flow of a blank wall is smooth too. Both are shares of that covariance.
 _USUAL_MISFIT, _LEAST_LEVEL = 0.25, 0.1
 _BIAS = 0.02  # of the growth: what aliasing adds to all the measurements alike
+_STILL_FLAT = 0.5  # of what they gain on the smoothed flow: noise flattens the measurements too
 _FLATTENING = 0.06  # of the growth: what smoothing may have taken, where nothing shows how much
 _LEAST_SHARE = 0.4  # of the smoothed flow's variance, which a blank wall's measurements understate
 _STATES = np.array(["unknown", "still", "approaching", "receding"])
@@ -42,9 +43,6 @@ class Rates(NamedTuple):
     deviation: Doubles
     slant: Doubles
     slant_deviation: Doubles
-
-    def only(self, chosen: slice | NDArray[np.intp]) -> Rates:
-        return Rates._make(each[chosen] for each in self)
 
     def least(self) -> Doubles:
         return self.rate - SURE * self.deviation
@@ -82,8 +80,7 @@ def measured_rates(
     """From what was measured before smoothing, which flattens growth where texture is weak."""
     level = growths.misfit * max((_MEASURED_PATCH / step) ** 2, 1)
     least = _smoothed_level(smoothed, smoothed_step) * smoothed.rate_variance
-    # Noise flattens the measurements too, by up to as much as they gain on the smoothed flow.
-    gain = growths.rate - smoothed.rate
+    gain = _STILL_FLAT * (growths.rate - smoothed.rate)
     shortfall = np.maximum(_LEAST_SHARE * least - level * growths.rate_variance, 0)
     return _rates(growths, level, np.sqrt(shortfall + gain**2 + (_BIAS * growths.rate) ** 2), doubt)
 

@@ -12,12 +12,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from sureflow.analysis.collision.approach import Approach, Box
+from sureflow.analysis.collision.approach import Approach
+from sureflow.analysis.collision.closeup import Box
 from sureflow.analysis.collision.rates import LIKELY, SURE
 from sureflow.options import positive
 
 # Of the closing speed, for each step: how fast it may rise at first, and how fast that changes.
-_FIRST_RISE, _JERK = 0.03, 0.008
+_FIRST_RISE, _JERK = 0.03, 0.012
 _SHARED = 0.6  # of a reading's deviation: what the readings have in common, and so stays
 _LONGEST_GAP = 3  # readings that are not approaching, after which the obstacle is forgotten
 
