@@ -77,6 +77,14 @@ def test_an_uneven_lamp_does_not_hold_a_region_back(start):
     assert (whole.velocity.u, whole.velocity.v) == pytest.approx((3, 0), abs=0.03)
 
 
+@pytest.mark.parametrize("gain", [0.2, 257])
+def test_the_frames_may_differ_by_any_gain(gain):
+    scene = moving_texture((96, 96), (1.3, 0), noise=1)
+    frames = scene.frame(0), scene.frame(1) * float(gain) + 9
+    (whole,) = sf.measure_regions(np.full((96, 96, 2), (0.8, 0)), frames=frames)
+    assert whole.velocity.u == pytest.approx(1.3, abs=0.02)
+
+
 @pytest.mark.parametrize("speed", [0, 1, 2, 5])
 def test_the_speeds_interval_holds_near_rest_too(speed):
     noise = np.random.default_rng(0).normal(size=(1000, 2))

@@ -96,17 +96,18 @@ def fit_bends(table: Doubles, planar: bool) -> tuple[tuple[Pair, Pair], float]:
 
 @inline
 def weigh_lines(table: Doubles, spread: float) -> None:
-    """Fill in the change in grey that no gain explains, and Cauchy's weights.
+    """Give the second frame the first's contrast, and fill in the change and Cauchy's weights.
 
     Where the vectors differ by `spread`, strong texture says no more about their mean than weak.
     """
-    product = square = scale = 0.0
+    ours = theirs = scale = 0.0
     for row in table:
-        level = row[THEIRS] + row[OURS]
-        product, square = product + level * (row[THEIRS] - row[OURS]), square + level * level
-    gain = product / square if square else 0.0
+        ours, theirs = ours + row[OURS] ** 2, theirs + row[THEIRS] ** 2
+    gain = math.sqrt(ours / theirs)
     for row in table:
-        row[_CHANGE] = row[THEIRS] - row[OURS] - gain * (row[THEIRS] + row[OURS])
+        for column in range(THEIRS, THEIRS + 3):
+            row[column] *= gain
+        row[_CHANGE] = row[THEIRS] - row[OURS]
         slope = (abs(row[OURS + 1]) + abs(row[OURS + 2])) / 2
         scale += (abs(row[_CHANGE]) + _EXACTNESS * slope) / len(table)
     for row in table:
