@@ -18,9 +18,14 @@ from .analysis.derivatives import vorticity as vorticity
 from .analysis.grid import GridField as GridField
 from .analysis.grid import measure_grid as measure_grid
 from .analysis.lens import Lens as Lens
-from .analysis.objects.tracker import MovingObject as MovingObject
+from .analysis.objects.counting import Crossing as Crossing
+from .analysis.objects.ground import Ground as Ground
+from .analysis.objects.journeys import Journey as Journey
+from .analysis.objects.mot import MotWriter as MotWriter
+from .analysis.objects.scene import MovingObject as MovingObject
+from .analysis.objects.scene import Scene as Scene
+from .analysis.objects.survey import Survey as Survey
 from .analysis.objects.tracker import ObjectTracker as ObjectTracker
-from .analysis.objects.tracker import Scene as Scene
 from .analysis.potential import MotionPotential as MotionPotential
 from .analysis.regions import Measurement as Measurement
 from .analysis.regions import Velocity as Velocity

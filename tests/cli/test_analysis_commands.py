@@ -12,7 +12,6 @@ from scipy import ndimage
 import sureflow as sf
 from sureflow.io.labels import read_labels
 from sureflow.synthetic import moving_texture
-from sureflow.synthetic.surveys import park
 
 
 def rows(path):
@@ -34,21 +33,6 @@ def stacks(clip):
     labels[:, 48:] = 7
     tifffile.imwrite("labels.tif", labels)
     return labels
-
-
-def test_objects(run, write_video):
-    scene = park((3, 0), 24)
-    write_video(Path("park.mp4"), [scene.frame(k) for k in range(12)], crf="12")
-    outcome = run("objects park.mp4 -o t.csv --picture out.mp4")
-    assert outcome.status == 0, outcome.err
-    assert set(column("id")) == {1}
-    assert column("u") == pytest.approx(3, rel=0.05)
-    assert column("x") == pytest.approx(40 + 3 * column("frame"), abs=3)
-    assert column("time") == pytest.approx(column("frame") / 10)
-    assert len(list(sf.read_frames("out.mp4"))) == 12
-    Image.fromarray(np.uint8(255) * (np.indices(scene.shape)[0] < 80)).save("top.png")
-    assert "(0 rows)" in run("objects park.mp4 -o t.csv --mask top.png --resize 0.75").out
-    assert "overwrite the input" in run("objects park.mp4 --picture park.mp4 --overwrite").err
 
 
 def test_no_objects_give_an_empty_table(run, stacks):

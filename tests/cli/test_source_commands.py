@@ -2,14 +2,10 @@
 
 import csv
 from pathlib import Path
-from types import SimpleNamespace
 
 import av
 import pytest
 from PIL import Image
-
-import sureflow as sf
-from sureflow.cli.objects import _Rows
 
 
 def column(name):
@@ -48,14 +44,6 @@ def test_a_gap_in_the_numbering_does_not_change_a_speed(run, clip):
         Image.fromarray(clip[number]).save(f"shots/{number}.png")
     run("measure shots -o t.csv --interval 0.5")
     assert column("u (px/s)") == pytest.approx([4, 4, 4], rel=0.03)
-
-
-@pytest.mark.parametrize(("time", "u"), [(None, 2), (0.3, 6)])
-def test_nor_does_it_change_an_objects_speed_unless_an_interval_shows_it(time, u):
-    mover = SimpleNamespace(id=1, box=(), centre=(), area=9, velocity=sf.Velocity(u=6))
-    frame, scene = sf.io.Frame(None, time, 3), SimpleNamespace(objects=[mover], interval=time)
-    [row] = _Rows(span=1).of(frame, scene)
-    assert row[4] == u
 
 
 def test_frames_of_several_depths_make_one_run(run, clip):

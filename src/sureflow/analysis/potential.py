@@ -2,44 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sureflow._runtime.jit import inline, kernel
+from sureflow._runtime.simd import Lanes, gather, sqrt, where
+from sureflow._runtime.threads import Crew, band_rows, bands_of, run, thread_count
+from sureflow.analysis.lookup import lane_places, nearest, within
 from sureflow.errors import InputError
-from sureflow.flow import Bools, Floats, FlowLike, as_flow
+from sureflow.flow import Floats, FlowLike, as_flow
+from sureflow.imaging.planes import (
+    BAND,
+    Planes,
+    as_planes,
+    columns,
+    get,
+    new_planes,
+    put,
+    zero_planes,
+)
 
-_DIRECT = 0.9  # the share of a path that must lead one way, for its sums to be handed on
+Sums: TypeAlias = tuple[Lanes, Lanes, Lanes]  # of u, of v, and of the vectors' lengths
 
-
-class Carrier:
-    """Moves planes with a flow, by whole pixels.
-
-    Interpolating in every frame would smear a small object away. So each pixel keeps what
-    rounding leaves over, and takes a step once that adds up to one.
-    """
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._places = np.indices(shape, np.float32)[::-1]
-        self._last = np.array(shape[::-1], np.float32)[:, None, None] - 1
-        self._owed = np.zeros_like(self._places)
-        self._sources = np.zeros(shape, np.intp)
-
-    def advance(self, moved: Floats) -> Bools:
-        """Take the next (2, H, W) motion. Returns the pixels that come from within the frame."""
-        self._owed += moved
-        steps = np.rint(self._owed)
-        self._owed -= steps
-        origins = self._places - steps
-        column, row = held = np.minimum(np.maximum(origins, 0), self._last).astype(np.intp)
-        self._sources = row * column.shape[1] + column
-        inside: Bools = (held == origins).all(axis=0)
-        return inside
-
-    def __call__(self, planes: NDArray[Any]) -> NDArray[Any]:
-        """(..., H, W) planes after the last motion."""
-        return planes.reshape(*planes.shape[:-2], -1).take(self._sources, axis=-1)
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 class MotionPotential:
@@ -58,18 +44,17 @@ class MotionPotential:
         if not memory >= 1:
             raise InputError(f"memory must be at least 1 frame, not {memory!r}")
         self.memory = memory
-        self._sums = np.zeros((3, 0, 0), np.float32)
-        self._carrier = Carrier((0, 0))
+        self._sums, self._count = zero_planes(3, (0, 0)), 0
 
     @property
     def displacement(self) -> Floats:
         """float32 (H, W, 2): the sum of the vectors."""
-        return np.moveaxis(self._sums[:2], 0, -1)
+        return np.moveaxis(self._sums.inside[:2], 0, -1)
 
     @property
     def path(self) -> Floats:
         """float32 (H, W): the sum of their lengths, which is the potential on a straight way."""
-        path: Floats = self._sums[2]
+        path: Floats = self._sums.inside[2]
         return path
 
     def update(self, flow: FlowLike, camera: FlowLike | None = None) -> Floats:
@@ -84,52 +69,65 @@ class MotionPotential:
             if (camera := as_flow(camera)).shape != flow.shape:
                 raise InputError(f"the camera's flow has shape {camera.shape}, not {flow.shape}")
             own, known = own - camera.vectors, known & camera.valid
-        self.add(np.moveaxis(flow.vectors, -1, 0), np.moveaxis(own, -1, 0), known)
-        return self.potential()
+        before = self._sums if self._count else zero_planes(3, flow.shape)
+        if before.shape != flow.shape:
+            raise InputError(f"the flows differ in shape: {before.shape} and {flow.shape}")
+        given = (as_planes(np.moveaxis(a, -1, 0)) for a in (flow.vectors, own, known[..., None]))
+        after, kept = new_planes(3, flow.shape), 1 - 1 / self.memory
+        step = _add_flow, before, *given, kept, dither(self._count), after
+        run([step], thread_count(None, known.size))
+        self._sums, self._count = after, self._count + 1
+        return lengths(after.inside)
 
-    def potential(self) -> Floats:
-        """float32 (H, W): the length of `displacement`."""
-        return lengths(self._sums[:2])
 
-    def add(self, moved: Floats, own: Floats, known: Bools) -> None:
-        """As `update`, unchecked, for (2, H, W) planes: how pixels moved, and what to add."""
-        if not self._sums.size:
-            self._sums, self._carrier = (
-                np.zeros((3, *known.shape), np.float32),
-                Carrier(known.shape),
-            )
-        if known.shape != self._sums.shape[1:]:
-            raise InputError(f"the flows differ in shape: {self._sums.shape[1:]} and {known.shape}")
-        inside = self._carrier.advance(moved)
-        sums = self.carried(self._sums) * np.float32(1 - 1 / self.memory)
-        sums[:2] += own
-        sums[2] += lengths(own)
-        self._sums = sums * (known & inside)
+def dither(frame: int) -> float:
+    """What to add to a step before rounding it, so that the rounded steps add up rightly.
 
-    def catch_up(self, own: Floats, moving: Bools) -> None:
-        """Give each `moving` pixel the sums from behind it, if those have come further its way.
-
-        Flow reads low on a small thing, which would outrun its sums.
-        """
-        y, x = np.nonzero(moving)
-        heading = own[:, y, x] / lengths(own[:, y, x])
-        last = np.array(moving.shape[::-1])[:, None] - 1
-        from_x, from_y = np.clip(np.rint([x, y] - heading), 0, last).astype(np.intp)
-        ours, behind = self._sums[:, y, x], self._sums[:, from_y, from_x]
-        come = (behind[:2] * heading).sum(axis=0)
-        further = come > np.maximum(lengths(ours), _DIRECT * behind[2])
-        self._sums[:, y[further], x[further]] = behind[:, further]
-
-    def carried(self, planes: NDArray[Any]) -> NDArray[Any]:
-        """Move (..., H, W) planes as the last flow moved the sums."""
-        return self._carrier(planes)
-
-    def forget(self, where: Bools) -> None:
-        """Start the sums again at these pixels."""
-        self._sums = self._sums * ~where
+    Sums move by whole pixels, since interpolating in every frame would smear a small object away.
+    """
+    return (0.5 + frame * _GOLDEN) % 1 - 0.5
 
 
 def lengths(planes: Floats) -> Floats:
     """Of (2, ...) vectors; several times as quick as `np.hypot`."""
     found: Floats = np.sqrt(planes[0] ** 2 + planes[1] ** 2)
     return found
+
+
+@inline
+def length(u: Lanes, v: Lanes) -> Lanes:
+    return sqrt(u * u + v * v)
+
+
+@inline
+def advanced(sums: Planes, x: Lanes, y: Lanes, u: Lanes, v: Lanes, kept: Lanes) -> Sums:
+    """The sums from (x, y), faded to the share `kept`, with (u, v) added."""
+    at, kept = nearest(sums, x, y), where(within(sums, x, y), kept, 0)
+    return (
+        gather(sums.values, (0, 0, 0), at) * kept + u,
+        gather(sums.values, (1, 0, 0), at) * kept + v,
+        gather(sums.values, (2, 0, 0), at) * kept + length(u, v),
+    )
+
+
+@kernel
+def _add_flow(
+    crew: Crew,
+    before: Planes,
+    flow: Planes,
+    own: Planes,
+    known: Planes,
+    kept: float,
+    shift: float,
+    after: Planes,
+) -> None:
+    height = after.values.shape[1]
+    for band in bands_of(crew, height, BAND):
+        for y in band_rows(band, height, BAND):
+            for x in columns(after):
+                from_x = lane_places(x) + shift - get(flow, 0, y, x)
+                from_y = y + shift - get(flow, 1, y, x)
+                use = get(known, 0, y, x)
+                u, v = get(own, 0, y, x) * use, get(own, 1, y, x) * use
+                for k, total in enumerate(advanced(before, from_x, from_y, u, v, use * kept)):
+                    put(after, k, y, x, total)

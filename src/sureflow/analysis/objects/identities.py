@@ -1,138 +1,209 @@
-"""Keep each object's id from frame to frame, also while it is hidden or touches another."""
+"""Share each frame's blobs among the tracks, so that an object keeps its id among others."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
-from itertools import count
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sureflow.analysis.objects.cells import CELL
-from sureflow.analysis.objects.movers import CellMotion
-from sureflow.analysis.samples import Doubles
+from sureflow.analysis.objects.blobs import FIELDS, Blob
+from sureflow.analysis.objects.cells import CELL, Labels
+from sureflow.analysis.objects.motion import CellMotion
+from sureflow.analysis.objects.splitting import watched
+from sureflow.analysis.objects.tracks import Track
+from sureflow.analysis.samples import Window
+from sureflow.flow import Floats
 
-Cells: TypeAlias = NDArray[np.intp]  # (2, N): columns and rows
-
-_PATIENCE = 30  # frames for which an unseen object is expected to go on as it went
-_LEAST_OVERLAP = 0.15  # of the smaller of a track and a group
-_LEAST_PART = 0.3  # of a track's size, for it to be told apart within a group
-_SMOOTHING = 0.3  # the newest frame's share in a track's velocity
-
-
-@dataclass(eq=False)
-class _Track:
-    """Lengths are in cells."""
-
-    low: Doubles
-    high: Doubles
-    size: float
-    velocity: Doubles
-    """Its own, in px a frame."""
-    unseen: int = 0
-    id: int = 0
-    """0 until it has been seen in two frames running."""
-
-    def advance(self, motion: CellMotion) -> None:
-        last = np.array(motion.speed.shape[::-1]) - 1
-        x, y = np.clip((self.low + self.high) / 2, 0, last).astype(int)
-        step = (self.velocity + motion.camera[:, y, x]) / CELL
-        self.low, self.high, self.unseen = self.low + step, self.high + step, self.unseen + 1
-
-    def see(self, cells: Cells, velocity: Doubles) -> None:
-        self.low, self.high, self.unseen = cells.min(axis=1) - 0.5, cells.max(axis=1) + 0.5, 0
-        self.size += _SMOOTHING * (cells.shape[1] - self.size)
-        self.velocity = self.velocity + _SMOOTHING * (velocity - self.velocity)
-
-    def misfit(self, cells: Cells, own: Doubles) -> Doubles:
-        """How badly each cell suits this track, in place and in velocity."""
-        beyond = np.maximum(np.maximum(self.low[:, None] - cells, cells - self.high[:, None]), 0)
-        astray = (own - self.velocity[:, None]) / (np.hypot(*self.velocity) / 2 + 0.1)
-        misfit: Doubles = (beyond**2).sum(axis=0) + np.minimum((astray**2).sum(axis=0), 9)
-        return misfit
+_PATIENCE = 40  # frames for which an unseen object may come back
+_EXPECTED = 12  # frames for which its box still claims cells
+_LEAST_OVERLAP = 0.15  # of the smaller of a track and a blob
+_LEAST_VISIBLE = 0.2  # of a track's area, for it to be told apart within a blob
+_LEAST_CELLS = 4
+_LEAST_SEEDS, _SEEDED = 2, 0.01  # of a track that is moving: cells, and a share of them
+_PROOF, _PROOF_SHARE = 30, 0.15  # seeds over all its frames that earn a track an id; of its area
+_AT_ONCE = 3  # times as many
+_ALIKE = 0.45  # likeness of a new track and a lost one
+_RIDING = 10  # frames for which a track may lie on an older one
+_CREDIT, _MOST_CREDIT = 4, 150  # frames that an object may rest: for each that it moved, and in all
+_GHOST = 0.25  # of the other half's speed
+_FRAGMENT = 0.1  # of a track's area: what is smaller and next to it is a piece of it
 
 
-class Identities:
-    """Matches each frame's groups of cells to the objects seen so far."""
+class Sighting(NamedTuple):
+    """A track in one frame, with its cells."""
 
-    def __init__(self) -> None:
-        self._tracks: list[_Track] = []
-        self._ids = count(1)
-
-    def forget(self) -> None:
-        """End every track. No id is ever used again."""
-        self._tracks = []
-
-    def update(self, groups: NDArray[np.int32], motion: CellMotion) -> dict[int, Cells]:
-        """The cells of each object, by id. `groups` numbers the connected sets of cells."""
-        claims = defaultdict(list)
-        sizes = np.bincount(groups.ravel())
-        for track in self._tracks:  # oldest first
-            track.advance(motion)
-            claims[_claimed(track, groups, sizes)].append(track)
-        found = {}
-        everywhere = np.array(np.nonzero(groups)[::-1])
-        numbers = groups[everywhere[1], everywhere[0]]
-        for number in np.unique(numbers):
-            cells = everywhere[:, numbers == number]
-            own = motion.own[:, cells[1], cells[0]].astype(float)
-            for track, part in _divided(claims[number] or [self._new(own)], cells, own):
-                if track.unseen:  # so not new in this frame
-                    track.id = track.id or next(self._ids)
-                    found[track.id] = cells[:, part]
-                track.see(cells[:, part], _typical(own[:, part]))
-        self._tracks = [
-            each for each in self._tracks if each.unseen < (_PATIENCE if each.id else 1)
-        ]
-        return dict(sorted(found.items()))
-
-    def _new(self, own: Doubles) -> _Track:
-        nowhere = np.zeros(2)
-        self._tracks.append(_Track(nowhere, nowhere, own.shape[1], _typical(own)))
-        return self._tracks[-1]
+    track: Track
+    blob: Blob
+    at_edge: bool
 
 
-def _claimed(track: _Track, groups: NDArray[np.int32], sizes: NDArray[np.intp]) -> int:
-    """The group that fills most of the track's box; 0 if none does enough."""
-    left, top, right, bottom = (max(round(end + 0.5), 0) for end in (*track.low, *track.high))
-    overlaps = np.bincount(groups[top:bottom, left:right].ravel(), minlength=1)
-    overlaps[0] = 0
-    best = int(overlaps.argmax())
-    return best if overlaps[best] > _LEAST_OVERLAP * min(track.size, sizes[best]) else 0
+class Identities(NamedTuple):
+    """The tracks, how many ids have been given, and whether the shot has had a flow."""
+
+    tracks: tuple[Track, ...] = ()
+    given: int = 0
+    begun: bool = False
 
 
-def _divided(
-    tracks: list[_Track], cells: Cells, own: Doubles
-) -> list[tuple[_Track, NDArray[np.bool_] | slice]]:
-    """Share a group among the tracks that claim it, if parts of it really move as they do."""
-    if len(tracks) == 1:
-        return [(tracks[0], slice(None))]
-    heading = _typical(own)
-    # Of tracks that move alike, the oldest that is not a mere fragment stands for all.
-    least = _LEAST_PART * min(max(track.size for track in tracks), cells.shape[1])
-    distinct: list[_Track] = []
-    for track in sorted(tracks, key=lambda track: track.size < least):
-        if all(_differ(track.velocity, other.velocity) for other in distinct):
-            distinct.append(track)
-    owners = np.argmin([track.misfit(cells, own) for track in distinct], axis=0)
-    present = [
-        track
-        for k, track in enumerate(distinct)
-        if np.count_nonzero(owners == k) > _LEAST_PART * max(track.size, least)
-        and not _differ(_typical(own[:, owners == k]), track.velocity)
-    ] or [min(distinct, key=lambda track: _differ(track.velocity, heading))]
-    owners = np.argmin([track.misfit(cells, own) for track in present], axis=0)
-    return [(track, owners == k) for k, track in enumerate(present)]
+def identify(
+    before: Identities, numbers: Labels, blobs: dict[int, Blob], motion: CellMotion, pace: float
+) -> tuple[Identities, list[Sighting]]:
+    """The tracks after a frame, and those seen in it.
+
+    `numbers` maps the `blobs`, and `pace` is this interval over the last one.
+    """
+    camera = motion.scenery.plane.inside
+    tracks = [track.predicted(_shift(camera, track), pace) for track in before.tracks]
+    parts, company, unclaimed = _shared_out(tracks, numbers, blobs)
+    seen, unseen = [], []
+    for k, track in enumerate(tracks):
+        if sum(part.area for part in parts[k]) >= _LEAST_CELLS:
+            others = [tracks[other] for other in company[k]]
+            seen += _sighted(track, Blob.joined(parts[k]), others, motion.scenery.window)
+        elif track.id and track.unseen < _PATIENCE and _in_view(track, numbers.shape):
+            unseen.append(track._replace(merged=track.merged or bool(company[k])))
+    seen += [Sighting(Track.of(blob), blob, False) for blob in unclaimed]
+
+    count, first = before.given, not before.begun
+    for k, (track, blob, at_edge) in enumerate(seen):
+        if not track.id and _is_proved(track, first):
+            if (lost := _recognised(track, unseen)) is None:
+                count += 1
+                track = track._replace(id=count)
+            else:
+                track = _resumed(unseen.pop(lost), track)
+            seen[k] = Sighting(track, blob, at_edge)
+    tracks = [*(each.track for each in seen), *unseen]
+    return Identities(tuple(tracks), count, begun=True), seen
 
 
-def _differ(one: Doubles, other: Doubles) -> bool:
-    return bool(np.hypot(*(one - other)) > 0.7 * max(np.hypot(*one), np.hypot(*other)))
+def compile_identities() -> None:
+    """So that the first object to come stalls nothing."""
+    blob = Blob(np.zeros((1, len(FIELDS)), np.float32), 1)
+    Track.of(blob).costs(blob)
+    watched(Track.of(blob), blob)
 
 
-def _typical(own: Doubles) -> Doubles:
-    """The mean vector weighted by speed, so that still cells at the rim have no say."""
-    speeds = np.hypot(*own) + 1e-9
-    typical: Doubles = own @ speeds / speeds.sum()
-    return typical
+def _is_proved(track: Track, first: bool) -> bool:
+    """It takes two frames. But a shot's `first` flow may be its only one, and much must then do."""
+    needed = max(_PROOF, _PROOF_SHARE * track.area)
+    return track.seeds >= needed if track.age else first and track.seeds >= _AT_ONCE * needed
+
+
+def _shift(camera: Floats, track: Track) -> complex:
+    """How the scenery has moved at a track, in cells."""
+    _, rows, columns = camera.shape
+    x, y = int(track.box.centre.real), int(track.box.centre.imag)
+    u, v = camera[:, min(max(y, 0), rows - 1), min(max(x, 0), columns - 1)].tolist()
+    return -complex(u, v) / CELL
+
+
+def _in_view(track: Track, shape: tuple[int, ...]) -> bool:
+    centre = track.box.centre
+    return track.unseen < 2 or (0 < centre.real < shape[1] - 1 and 0 < centre.imag < shape[0] - 1)
+
+
+def _shared_out(
+    tracks: list[Track], numbers: Labels, blobs: dict[int, Blob]
+) -> tuple[dict[int, list[Blob]], dict[int, set[int]], list[Blob]]:
+    """By each track's index, its cells and the tracks that it touches; then the blobs left over."""
+    claims = defaultdict(list)
+    for k, track in enumerate(tracks):
+        for number in _claimed(track, numbers, blobs):
+            claims[number].append(k)
+    parts: dict[int, list[Blob]] = defaultdict(list)
+    company: dict[int, set[int]] = defaultdict(set)
+    for number, claimants in claims.items():
+        shares = _divided(blobs[number], {k: tracks[k] for k in claimants})
+        for k in claimants:
+            parts[k] += [shares[k]] if k in shares else []
+            company[k] |= shares.keys() - {k}
+    return parts, company, [blob for number, blob in blobs.items() if number not in claims]
+
+
+def _claimed(track: Track, numbers: Labels, blobs: dict[int, Blob]) -> list[int]:
+    """The blobs that lie well within a track's box, and the scraps beside it."""
+    if track.unseen > _EXPECTED:
+        return []
+    beside = numbers[track.box.window(track.area**0.5 / 4)]
+    claimed = []
+    for number in np.bincount(beside.ravel()).nonzero()[0].tolist():
+        if (blob := blobs.get(number)) is None:
+            continue
+        within = np.count_nonzero(numbers[track.box.window(0.5)] == number)
+        if blob.area < _FRAGMENT * track.area or within > _LEAST_OVERLAP * min(
+            track.area, blob.area
+        ):
+            claimed.append(number)
+    return claimed
+
+
+def _divided(blob: Blob, tracks: dict[int, Track]) -> dict[int, Blob]:
+    """Each cell goes to the track that it suits best. A track that gets too few is hidden."""
+    settled = {k: track for k, track in tracks.items() if track.id and track.riding < _RIDING}
+    tracks = settled or dict([max(tracks.items(), key=lambda item: item[1].area)])
+    keys = list(tracks)
+    if len(keys) > 1:
+        costs = np.array([track.costs(blob) for track in tracks.values()])
+    while len(keys) > 1:
+        owners = costs.argmin(axis=0)
+        visible = np.bincount(owners, minlength=len(keys)) / [tracks[k].area for k in keys]
+        if visible.min() >= _LEAST_VISIBLE:
+            return {k: blob[owners == place] for place, k in enumerate(keys)}
+        costs = np.delete(costs, visible.argmin(), axis=0)
+        del keys[visible.argmin()]
+    return {keys[0]: blob}
+
+
+def _sighted(track: Track, blob: Blob, others: list[Track], window: Window) -> list[Sighting]:
+    """One sighting; two if the track turns out to hold two objects; none if it has come to rest."""
+    at_edge = blob.touches_edge(window)
+    moves = blob.seeds >= max(_LEAST_SEEDS, _SEEDED * blob.area)
+    credit = min(track.credit + _CREDIT, _MOST_CREDIT) if moves else track.credit - 1
+    if credit < 0:
+        return []
+    riding = track.riding + 1 if any(_lies_on(track, other) for other in others) else 0
+    track = track.seen(blob, bool(others), at_edge)._replace(credit=credit, riding=riding)
+    track, part = watched(track, blob)
+    if part is None or not track.id:
+        return [Sighting(track, blob, at_edge)]
+    return _split(track, [blob[part], blob[~part]], window)
+
+
+def _split(track: Track, halves: list[Blob], window: Window) -> list[Sighting]:
+    """The half that looks most like the track keeps its id. One that lies still is a ghost."""
+    fastest = max(abs(half.velocity) for half in halves)
+    halves = [half for half in halves if half.seeds or abs(half.velocity) >= _GHOST * fastest]
+    sightings = []
+    for half in halves:
+        new = Track.of(half)._replace(age=2, credit=track.credit, seeds=track.seeds)
+        new = new._replace(merged=len(halves) > 1)
+        sightings.append(Sighting(new, half, half.touches_edge(window)))
+    heir, *rest = sorted(sightings, key=lambda each: -each.track.likeness(track))
+    return [heir._replace(track=heir.track._replace(id=track.id, age=track.age)), *rest]
+
+
+def _lies_on(track: Track, other: Track) -> bool:
+    apart, size = track.box.centre - other.box.centre, other.box.size
+    near = abs(apart.real) < 0.3 * size.real and abs(apart.imag) < 0.3 * size.imag
+    return near and (other.age, track.id) > (track.age, other.id)
+
+
+def _recognised(track: Track, unseen: list[Track]) -> int | None:
+    """The index of the lost track that a new one continues, by looks and place."""
+    scores = {}
+    for k, lost in enumerate(unseen):
+        if (distance := lost.distance(track)) < 1 and (likeness := lost.likeness(track)) > _ALIKE:
+            scores[k] = likeness - 0.3 * distance
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _resumed(lost: Track, new: Track) -> Track:
+    """A new track with a lost one's id, and all that was known of its looks and size."""
+    ours, theirs = new.box.size, lost.box.size
+    size = complex(max(ours.real, theirs.real), max(ours.imag, theirs.imag))
+    box, area = new.box._replace(size=size), max(new.area, lost.area)
+    return new._replace(
+        box=box, area=area, appearance=lost.appearance, id=lost.id, age=lost.age, credit=lost.credit
+    )

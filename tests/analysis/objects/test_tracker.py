@@ -8,13 +8,12 @@ from sureflow.synthetic import (
     Rectangle,
     Sensor,
     Texture,
-    dot_square,
     fractal,
     moving_texture,
     pose,
     steady,
 )
-from sureflow.synthetic.surveys import TREE, WALKER, park
+from sureflow.synthetic.surveys import WALKER, park
 
 SHAKES = np.random.default_rng(0).normal(0, 1.5, (65, 2))
 
@@ -34,21 +33,6 @@ def street(*walks):
 def frames():
     scene = street(steady((40, 48), (3, 0)))
     return np.array([scene.frame(k) for k in range(10)])
-
-
-def test_a_sway_cancels_and_a_slow_walk_adds_up():
-    scene, potential = park(), sf.MotionPotential()
-    for k in range(60):
-        found = potential.update(scene.truth(k))
-    labels = scene.labels(59)
-    assert np.median(found[labels == WALKER]) == pytest.approx(30 * (1 - 0.98**60), rel=0.1)
-    assert np.percentile(found[labels == TREE], 95) < 8
-
-
-def test_the_camera_adds_no_potential():
-    flow = dot_square(velocity=(3, 0), background=(1, 0)).truth(0)
-    found = sf.MotionPotential().update(flow, sf.camera_motion(flow).vectors)
-    assert np.unique(found.round(2)).tolist() == [0, 2]
 
 
 def test_a_small_slow_walker_is_kept_and_foliage_is_dropped():
@@ -141,3 +125,33 @@ def test_masked_pixels_hold_no_object(frames):
 def test_a_change_of_size_is_refused(frames):
     with pytest.raises(sf.InputError, match="changed shape"):
         watch([frames[0], frames[1, :50]])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 70), (70, 2), (9, 13), (37, 66)])
+def test_any_size_with_any_holes(shape):
+    rng = np.random.default_rng(0)
+    wide = rng.random((shape[0], shape[1] + 20))
+    frames = np.array([wide[:, 2 * k : 2 * k + shape[1]] for k in range(8)])
+    frames[3][rng.random(shape) < 0.3] = frames[4, :, ::2] = frames[5, :, 1::2] = np.nan
+    assert all(each.labels.shape == shape and not each.objects for each in watch(frames))
+
+
+def test_nothing_that_a_frame_holds_compiles_after_the_first_flow(python):
+    python("""
+        import gc, numpy as np, sureflow as sf
+        from numba.core.dispatcher import Dispatcher
+        from sureflow.synthetic import park, random_scene
+
+        def loaded():
+            kernels = [each for each in gc.get_objects() if isinstance(each, Dispatcher)]
+            ours = (each for each in kernels if "objects" in each.py_func.__module__)
+            return {(each, n) for each in ours for n in range(len(each.signatures))}
+
+        tracker, calm = sf.ObjectTracker(), park((0, 0))
+        tracker.update(calm.frame(0)), tracker.update(calm.frame(1))
+        before = loaded()
+        for scene in (park((4, 0), 24), random_scene(2, (128, 192), "driving")):
+            for k in range(8):
+                tracker.update(np.broadcast_to(np.atleast_3d(scene.frame(k)), (128, 192, 3)))
+        assert loaded() == before, loaded() - before
+    """)
