@@ -6,7 +6,8 @@ from scipy import ndimage
 
 from sureflow._runtime.threads import run
 from sureflow.analysis.objects import blobs, parallax
-from sureflow.analysis.objects.picture import Exposure, Levels, mismatch_steps, read_picture
+from sureflow.analysis.objects.mismatch import Matcher
+from sureflow.analysis.objects.picture import Exposure, Levels, read_picture
 from sureflow.analysis.objects.smoothing import smoothing_steps
 from sureflow.imaging.planes import as_planes, new_planes
 
@@ -39,7 +40,7 @@ def test_a_mismatch():
     now, last = (read_picture(frame, None, Levels(0, 255), 1) for frame in frames)
     vectors, out = rng.uniform(0.1, 3, (2, 10, 18)), new_planes(1, (10, 18))
     light = Exposure(np.float32([1.1] * 3), np.float32([-4] * 3))
-    run(mismatch_steps(now, last, light, as_planes(vectors), out, 1), 1)
+    run(Matcher(now, last, light, 1).steps(as_planes(vectors), out), 1)
     places = np.indices((40, 72)) + vectors[::-1].repeat(4, axis=1).repeat(4, axis=2)
     before = ndimage.map_coordinates(last.grey.inside[0], places, order=1, mode="nearest")
     change = by_cell(now.grey.inside[0] - (1.1 * before - 4))

@@ -43,6 +43,11 @@ class Camera(NamedTuple):
         return not self.speed
 
     @property
+    def least_speed(self) -> float:
+        """px a frame, which the flow can tell from the scenery's."""
+        return max(3 * self.scatter, LEAST_SPEED)
+
+    @property
     def forward(self) -> Doubles:
         """The matrix from the last frame to this one."""
         inverse = self.matrix if self.fixed else np.linalg.pinv(self.matrix)

@@ -11,7 +11,6 @@ from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.simd import Lanes, cast, clamp, full, load_clipped, maximum, minimum, where
 from sureflow._runtime.threads import Crew, Step
 from sureflow.analysis.lookup import lane_places, within
-from sureflow.analysis.objects.camera import LEAST_SPEED
 from sureflow.analysis.objects.cells import contrast, rows_of, share, source
 from sureflow.analysis.objects.picture import BLANK
 from sureflow.analysis.objects.scenery import Scenery
@@ -60,7 +59,7 @@ def cue_steps(
     rows, columns = ((side.start + _EDGE, side.stop - _EDGE) for side in scenery.window)
     flows, least = (
         (flow, scenery.plane, scenery.likely),
-        max(3 * scenery.camera.scatter, LEAST_SPEED),
+        scenery.camera.least_speed,
     )
     return cues, [
         (_split_flow, *flows, seen.view(np.uint8), least, cues),

@@ -44,6 +44,7 @@ SUREST = 4.0  # that all of it can come to, either way
 
 _PACE = 0.3  # of the speed of the objects nearby, above which a cell moves with them
 _FULL_SUPPORT = 0.25
+_UNCHECKED = 0.5  # what flow is worth where the frames can neither support nor refute it
 _EXEMPLARY = 0.6  # of their support, above which a cell teaches the objects' colours
 _CLUSTER = 4  # seeds among nine cells; fewer are noise
 _DECIDED = 0.3  # the least belief either way, once the objects are known
@@ -200,7 +201,10 @@ def _weigh(
                 put(odds, 0, y, x, full(-SUREST, np.float32, WIDE))
                 continue
             pace, misfit = _pace(cues, typical, y, x), get(cues.misfit, 0, y, x)
-            moves = share(pace) * share(get(cues.support, 0, y, x) / _FULL_SUPPORT)
+            unchecked = share(1 - 2 * abs(misfit)) * _UNCHECKED
+            moves = share(pace) * maximum(
+                share(get(cues.support, 0, y, x) / _FULL_SUPPORT), unchecked
+            )
             # Rest says nothing while the objects rest too.
             active = share(typical / get(cues.least, 0, y, x) * 0.5 - 0.5)
             rests = share(-pace) * share(-misfit) * active

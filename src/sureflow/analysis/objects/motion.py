@@ -10,12 +10,12 @@ from sureflow._runtime.threads import run
 from sureflow.analysis.objects.camera import Lattice, fit_camera, fixed_camera, scenery_lattice
 from sureflow.analysis.objects.cells import CELL, at_centres, grid_shape, quantile
 from sureflow.analysis.objects.cues import Cues, Mismatches, cue_steps
+from sureflow.analysis.objects.mismatch import Matcher
 from sureflow.analysis.objects.picture import (
     BLANK,
     Exposure,
     Picture,
     exposure_change,
-    mismatch_steps,
 )
 from sureflow.analysis.objects.scenery import Scenery, fixed_scenery, moving_scenery
 from sureflow.analysis.overlays import find_overlays, whole
@@ -61,7 +61,8 @@ def cell_motion(
     lattice = scenery_lattice(seen, taken, bool(before and before.camera.fixed))
     exposure = _exposure(*pictures, flow, lattice)
     by_flow, by_scenery = new_planes(1, shape), new_planes(1, shape)
-    run(mismatch_steps(*pictures, exposure, flow, by_flow, threads), threads)
+    matcher = Matcher(*pictures, exposure, threads)
+    run(matcher.steps(flow, by_flow), threads)
     noise = max(quantile(lattice.read(by_flow.inside[0]), 0.5), _LEAST_NOISE)
     mismatches = Mismatches(by_flow, by_scenery, pictures[0].texture, noise)
 
@@ -78,7 +79,7 @@ def cell_motion(
     else:
         scenery = moving_scenery(camera, window, flow, seen & _matched(mismatches), taken, before)
     cues, steps = cue_steps(flow, scenery, seen, mismatches)
-    run(mismatch_steps(*pictures, exposure, scenery.likely, by_scenery, threads) + steps, threads)
+    run(matcher.steps(scenery.likely, by_scenery, camera.least_speed) + steps, threads)
     return CellMotion(flow, scenery, cues, seen, lattice, exposure, noise)
 
 

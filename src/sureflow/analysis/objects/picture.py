@@ -10,22 +10,21 @@ from numpy.typing import NDArray
 
 from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.simd import Lanes, cast, clamp, full, load_clipped, store, to_float
-from sureflow._runtime.threads import Crew, Step, run
-from sureflow.analysis.objects.cells import CELL, grid_shape, patch, rows_of, shifted_patch, total
+from sureflow._runtime.threads import Crew, run
+from sureflow.analysis.objects.cells import CELL, grid_shape, patch, rows_of, total
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.filters import blur_step
 from sureflow.imaging.planes import WIDE, Planes, columns, new_planes, put, seal
 
 WHITE = 255.0  # the grey level of the brightest thing so far; the darkest has 0
+POOLING = 0.8  # cells: the deviation of the window over which texture and mismatch are taken
 BLANK = 1.5  # grey levels of texture that compression can hold still or drag along
 
 _SAMPLES = 1024
 _SPECKS = 4  # of them at each end, which may be hot or dead pixels
 _LEAST_STEPS = 200  # of an integer type from black to white, lest rounding pass for texture
 _GLARE = 16 * WHITE  # further from the range than this, a value is cut off
-_PIXEL_BLUR, _CELL_BLUR = 0.7, 0.8  # deviations: against noise, and to pool a few cells
-_NO_SHIFT = 0.05  # px that are not worth interpolating
-_SHADING = 0.25  # the weight of a cell's mean in a mismatch, since light changes it most
+_BLUR = 0.7  # px, against noise
 
 
 class Levels(NamedTuple):
@@ -74,9 +73,9 @@ def read_picture(
     rows = pixels.reshape(len(pixels), -1)
     steps = [
         (_convert, rows, levels.black, levels.scale, sharp, picture.colour),
-        blur_step(sharp, picture.grey, _PIXEL_BLUR, threads),
+        blur_step(sharp, picture.grey, _BLUR, threads),
         (_measure_texture, picture.grey, deviations),
-        blur_step(deviations, picture.texture, _CELL_BLUR, threads),
+        blur_step(deviations, picture.texture, POOLING, threads),
     ]
     run(steps, threads)
     return picture
@@ -93,18 +92,6 @@ def exposure_change(before: Floats, then: Levels, after: Floats, now: Levels) ->
     else:
         light = np.ones(3, np.float32)
     return Exposure(gain * light, np.float32(offset - now.zero) * light + np.float32(now.zero))
-
-
-def mismatch_steps(
-    now: Picture, last: Picture, exposure: Exposure, vectors: Planes, out: Planes, threads: int
-) -> list[Step]:
-    """Fill `out` with how each cell differs from where `vectors` put it in the last frame."""
-    each = new_planes(1, out.shape)
-    gain, offset = float(exposure.gain[1]), float(exposure.offset[1])
-    return [
-        (_measure_mismatch, now.grey, last.grey, gain, offset, vectors, each),
-        blur_step(each, out, _CELL_BLUR, threads),
-    ]
 
 
 def _widened(levels: Levels | None, pixels: NDArray[Any], valid: Bools | None) -> Levels:
@@ -169,27 +156,12 @@ def level(values: Lanes, black: float, scale: float) -> Lanes:
 def _measure_texture(crew: Crew, grey: Planes, out: Planes) -> None:
     for row in rows_of(crew, out):
         for column in range(out.width):
-            out.values[0, row, WIDE + column] = _spread(patch(grey, row * CELL, column * CELL), 0.0)
-        seal(out, 0, row)
-
-
-@kernel
-def _measure_mismatch(
-    crew: Crew, now: Planes, last: Planes, gain: float, offset: float, vectors: Planes, out: Planes
-) -> None:
-    for row in rows_of(crew, out):
-        for column in range(out.width):
-            y, x = row * CELL, column * CELL
-            u, v = vectors.values[0, row, WIDE + column], vectors.values[1, row, WIDE + column]
-            still = abs(u) + abs(v) < _NO_SHIFT
-            before = patch(last, y, x) if still else shifted_patch(last, y + v, x + u)
-            change = patch(now, y, x) - (before * gain + offset)
-            out.values[0, row, WIDE + column] = _spread(change, _SHADING)
+            out.values[0, row, WIDE + column] = spread(patch(grey, row * CELL, column * CELL), 0.0)
         seal(out, 0, row)
 
 
 @inline
-def _spread(values: Lanes, shading: float) -> float:
+def spread(values: Lanes, shading: float) -> float:
     """The root mean square, in which the mean has only the weight `shading`."""
     mean, square = total(values) / CELL**2, total(values * values) / CELL**2
     return math.sqrt(max(square - (1 - shading) * mean * mean, 0.0))

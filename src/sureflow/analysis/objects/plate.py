@@ -9,9 +9,9 @@ from sureflow._runtime.simd import Lanes, maximum, minimum, where
 from sureflow._runtime.threads import Crew, Step, run
 from sureflow.analysis.lookup import between, interpolated, lane_places, within
 from sureflow.analysis.objects.cells import CELL, contrast, quantile, rows_of, share, sum_around
-from sureflow.analysis.objects.cues import Cues, is_known
+from sureflow.analysis.objects.cues import Cues, is_known, speeds
 from sureflow.analysis.objects.motion import CellMotion
-from sureflow.analysis.objects.picture import Exposure, Levels, Picture, exposure_change
+from sureflow.analysis.objects.picture import BLANK, Exposure, Levels, Picture, exposure_change
 from sureflow.imaging.planes import Planes, columns, get, new_planes, put, seal, zero_planes
 
 _VARIANCE, _SIGHTINGS, _COUNT = 3, 4, 5  # the planes after red, green and blue
@@ -59,7 +59,7 @@ def compare_plate(
 def learning_step(plate: Plate, picture: Picture, motion: CellMotion, belief: Planes) -> Step:
     """Take in the cells that are neither objects nor beside one. Changes `plate` in place."""
     rate, busy = _RATE + _unrest(motion) * (_MOVING_RATE - _RATE), new_planes(1, belief.shape)
-    return _learn, picture.colour, motion.cues, belief, rate, busy, plate.planes
+    return _learn, picture.colour, picture.texture, motion.cues, belief, rate, busy, plate.planes
 
 
 def _unrest(motion: CellMotion) -> float:
@@ -125,11 +125,21 @@ def _compare(
 
 @kernel
 def _learn(
-    crew: Crew, colour: Planes, cues: Cues, belief: Planes, rate: float, busy: Planes, plate: Planes
+    crew: Crew,
+    colour: Planes,
+    texture: Planes,
+    cues: Cues,
+    belief: Planes,
+    rate: float,
+    busy: Planes,
+    plate: Planes,
 ) -> None:
     for y in rows_of(crew, plate):
         for x in columns(plate):
             moving = where(get(cues.support, 0, y, x) > _BUSY, get(cues.stirring, 0, y, x), 0)
+            # Nothing shows a plain body's motion but its flow.
+            plain = (get(texture, 0, y, x) < 2 * BLANK) & (speeds(cues.own, y, x) > 1)
+            moving = where(plain, get(cues.stirring, 0, y, x), moving)
             # Once a place is known, what stirs there without being an object belongs to it.
             moving = where(get(plate, _SIGHTINGS, y, x) < _LEARNT, moving, 0)
             put(busy, 0, y, x, where(get(belief, 0, y, x) > 0, 1, moving))
