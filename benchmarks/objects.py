@@ -1,9 +1,11 @@
 """Measure the object tracker's speed and its answers, and how honest the regions' intervals are.
 
-    python benchmarks/objects.py                       # generated scenes only
-    python benchmarks/objects.py vtest.avi --threads 2
+    python benchmarks/objects.py                          # generated scenes only
+    python benchmarks/objects.py vtest.avi --boxes gt.txt --threads 2
+    python benchmarks/objects.py DAVIS/*/                 # folders of frame_* and mask_* images
 
-A video's rate counts decoding and every object's velocity, but writes nothing.
+A video's rate counts decoding and every object's velocity, but writes nothing. `--boxes` is its
+truth as MOTChallenge text. In a mask, 255 is an object, and CDnet's 85 and 170 are left out.
 """
 
 import time
@@ -13,6 +15,7 @@ from typing import Annotated
 
 import numpy as np
 import typer
+from scipy.optimize import linear_sum_assignment
 
 import sureflow as sf
 from sureflow.synthetic import moving_texture, pose, steady
@@ -40,7 +43,43 @@ def time_video(video: Path, threads: int | None) -> None:
             [counts.append],
         )
     rate = len(counts) / (time.perf_counter() - start)
-    print(f"{video.name}: {rate:.0f} frames a second, {np.mean(counts):.1f} objects in each\n")
+    print(f"{video.name}: {rate:.0f} frames a second, {np.mean(counts):.1f} objects in each")
+
+
+def score_identities(video: Path, boxes: Path) -> None:
+    """IDF1 (Ristani et al., 2016): boxes match at an overlap of a half, and ids one to one."""
+    truth = np.loadtxt(boxes, delimiter=",", usecols=range(6)) - (1, 0, 1, 1, 0, 0)
+    tracker, matches, count = sf.ObjectTracker(), [], 0
+    for frame in sf.read_frames(video):
+        real = truth[truth[:, 0] == frame.number]
+        for each in tracker.update(frame.pixels, frame.time).objects:
+            corner, size = np.reshape(each.box, (2, 2))
+            ends = np.minimum(real[:, 2:4] + real[:, 4:], corner + size)
+            shared = np.maximum(ends - np.maximum(real[:, 2:4], corner), 0).prod(axis=1)
+            enough = 3 * shared >= real[:, 4:].prod(axis=1) + size.prod()
+            matches += [(each.id, int(id)) for id in real[enough, 1]]
+            count += 1
+    table = np.zeros(np.max([(0, 0), *matches], axis=0) + 1)
+    np.add.at(table, tuple(np.array(matches, int).reshape(-1, 2).T), 1)
+    matched = table[linear_sum_assignment(table, maximize=True)].sum()
+    print(f"{video.name}: IDF1 {2 * matched / (count + len(truth)):.2f}")
+
+
+def score_masks(folder: Path) -> None:
+    """DAVIS's mean overlap from frame 3, and CDnet's F-measure from frame 30."""
+    tracker, counts = sf.ObjectTracker(), []
+    frames, masks = sorted(folder.glob("frame_*")), sorted(folder.glob("mask_*"))
+    for frame, mask in zip(frames, masks, strict=True):
+        found = tracker.update(sf.read_image(frame)).mask
+        labels = np.atleast_3d(sf.read_image(mask))[..., 0]
+        real, scored = labels == 255, (labels == 255) | (labels <= 50)
+        counts.append(((found & real).sum(), ((found | real) & scored).sum()))
+    both, either = np.transpose(counts)
+    overlap = np.mean(both[3:] / np.maximum(either[3:], 1))
+    line = f"{folder.name}: mean overlap {overlap:.2f}"
+    if len(counts) > 50:
+        line += f", F {2 * both[30:].sum() / (both + either)[30:].sum():.2f}"
+    print(line)
 
 
 def score_walker(side: int, velocity: tuple[float, float], camera: str) -> None:
@@ -53,7 +92,7 @@ def score_walker(side: int, velocity: tuple[float, float], camera: str) -> None:
             tree.append(found.mask[truth == TREE].mean())
             on_walker = np.median(found.labels[truth == WALKER])
             for each in found.objects:
-                if each.id == on_walker and k >= SETTLED:
+                if each.id == on_walker and k >= SETTLED and each.velocity.speed > 0:
                     ids.add((seed, each.id))
                     misses.append(abs(each.velocity.speed / np.hypot(*velocity) - 1))
                     covered.append(abs(each.velocity.u - velocity[0]) < each.velocity.u_margin)
@@ -83,10 +122,19 @@ def score_intervals(photons: float, side: int) -> None:
 
 
 def main(
-    video: Annotated[Path | None, typer.Argument(exists=True)] = None, threads: int | None = None
+    clips: Annotated[list[Path] | None, typer.Argument(exists=True)] = None,
+    boxes: Annotated[Path | None, typer.Option(exists=True)] = None,
+    threads: int | None = None,
 ) -> None:
-    if video:
-        time_video(video, threads)
+    for clip in clips or ():
+        if clip.is_dir():
+            score_masks(clip)
+            continue
+        time_video(clip, threads)
+        if boxes:
+            score_identities(clip, boxes)
+    if clips:
+        return
     for side, velocity in WALKERS:
         for camera in CAMERAS:
             score_walker(side, velocity, camera)

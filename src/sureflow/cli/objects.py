@@ -88,7 +88,7 @@ def command(
             records.append(stack.enter_context(object_outputs.mot_text(mot)))
         if report:
             stack.enter_context(object_outputs.reporting(survey, report))
-        sinks: list[Sink[Step]] = [_Scribe(run, interval, records)]
+        sinks: list[Sink[Step]] = [_Recording(run, interval, records)]
         if picture:
             video = object_outputs.Video(run, picture, overwrite, lines)
             sinks.append(lambda step: video.add(step[0], step[1][0]))
@@ -113,7 +113,7 @@ class _WithFlow:
         self._tracker.reset()
 
 
-class _Scribe:
+class _Recording:
     """Gives each scene to the records in turn, with the times of --interval if that is given."""
 
     def __init__(self, run: Run, interval: float | None, records: list[Sink[Seen]]) -> None:

@@ -5,10 +5,11 @@ import pytest
 from scipy import ndimage
 
 from sureflow._runtime.threads import run
-from sureflow.analysis.objects import blobs, parallax
-from sureflow.analysis.objects.mismatch import Matcher
+from sureflow.analysis.objects.foreground.smoothing import smoothing_steps
+from sureflow.analysis.objects.motion import parallax
+from sureflow.analysis.objects.motion.mismatch import Matcher
 from sureflow.analysis.objects.picture import Exposure, Levels, read_picture
-from sureflow.analysis.objects.smoothing import smoothing_steps
+from sureflow.analysis.objects.tracking import blobs
 from sureflow.imaging.planes import as_planes, new_planes
 
 rng = np.random.default_rng(0)

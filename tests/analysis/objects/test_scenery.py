@@ -67,3 +67,9 @@ def test_changing_light_makes_no_phantom_and_no_false_speed(studio, light):
     assert set(range(8, 40)) <= set(life)
     assert studio.speeds(life) == pytest.approx(3, rel=0.05)
     assert max(each.area for each in life.values()) < 1.6 * studio.light.size
+
+
+def test_a_pan_within_a_small_mask_is_still_a_pan(studio):
+    mask = np.zeros((144, 256), bool)
+    mask[40:90, 90:160] = True
+    assert not studio.lives(studio.film(panned(studio, k) for k in range(12)), mask=mask)

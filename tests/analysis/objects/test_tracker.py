@@ -97,11 +97,24 @@ def test_a_cut_ends_every_object(frames):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda f: f[..., 1], lambda f: f * np.uint16(16) + 100, lambda f: f / np.float32(255)],
+    [
+        lambda f: f[..., 1],
+        lambda f: f * np.uint16(16) + 100,
+        lambda f: f / np.float32(255),
+        lambda f: f // 8,
+        lambda f: f * -1e300,
+    ],
 )
 def test_any_kind_of_frame(frames, change):
     (walker,) = watch(change(frames))[-1].objects
     assert walker.velocity.u == pytest.approx(3, rel=0.03)
+
+
+def test_a_flash_does_not_blind_it(studio):
+    frames = np.float32(studio.drive(range(0, 60, 3)))
+    frames[3] *= 1e6
+    (car,) = watch(frames)[-1].objects
+    assert car.velocity.u == pytest.approx(3, rel=0.03)
 
 
 def test_a_reused_buffer_and_more_threads_change_nothing(frames):

@@ -1,1 +1,4 @@
-"""Moving objects: motion finds them, appearance outlines them, and tracks name them."""
+"""Moving objects: motion finds them, appearance outlines them, and tracks name them.
+
+`detection.py` lists one frame's steps in order. Start reading there.
+"""

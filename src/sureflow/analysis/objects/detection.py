@@ -9,26 +9,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sureflow._runtime.threads import run
+from sureflow._runtime.threads import run, thread_count
 from sureflow.analysis.objects.cells import CELL, Labels
-from sureflow.analysis.objects.colours import no_colours
-from sureflow.analysis.objects.foreground import (
+from sureflow.analysis.objects.foreground.background import (
+    Background,
+    compare_background,
+    empty_background,
+    learning_step,
+)
+from sureflow.analysis.objects.foreground.colours import no_colours
+from sureflow.analysis.objects.foreground.evidence import (
     Evidence,
     carried_belief,
     no_belief,
     settling_step,
     weigh_cells,
 )
-from sureflow.analysis.objects.grouping import find_blobs
-from sureflow.analysis.objects.identities import Identities, Sighting, compile_identities, identify
-from sureflow.analysis.objects.motion import CellMotion
-from sureflow.analysis.objects.movers import Movers, find_movers, no_movers
+from sureflow.analysis.objects.foreground.movers import Movers, find_movers, no_movers
+from sureflow.analysis.objects.motion.cell_motion import CellMotion
+from sureflow.analysis.objects.motion.scenery import Scenery, compile_scenery
 from sureflow.analysis.objects.outlines import Outline, draw_outlines
 from sureflow.analysis.objects.picture import Picture
-from sureflow.analysis.objects.plate import Plate, compare_plate, empty_plate, learning_step
 from sureflow.analysis.objects.scene import MovingObject
-from sureflow.analysis.objects.scenery import Scenery, compile_scenery
 from sureflow.analysis.objects.speeds import Speedometer
+from sureflow.analysis.objects.tracking.blobs import Box, X, Y
+from sureflow.analysis.objects.tracking.grouping import find_blobs
+from sureflow.analysis.objects.tracking.identities import (
+    Identities,
+    Sighting,
+    compile_identities,
+    identify,
+)
 from sureflow.flow import Bools, Floats
 from sureflow.frames import FramePair
 from sureflow.imaging.planes import Planes
@@ -41,7 +52,7 @@ class Memory(NamedTuple):
     scenery: Scenery | None
     belief: Planes
     movers: Movers
-    plate: Plate
+    background: Background
     colours: Floats
     identities: Identities
     owners: Labels
@@ -73,7 +84,7 @@ class Timing(NamedTuple):
 def first_memory(picture: Picture, ids_given: int) -> Memory:
     """After the first frame of a shot."""
     shape = picture.colour.shape
-    blank = no_belief(shape), no_movers(shape), empty_plate(picture), no_colours()
+    blank = no_belief(shape), no_movers(shape), empty_background(picture), no_colours()
     return Memory(picture, None, *blank, Identities((), ids_given), np.zeros(shape, np.int32), [])
 
 
@@ -89,8 +100,9 @@ def detect(
     if before.scenery is None:
         compile_scenery()
         compile_identities()
-    carried = carried_belief(before.belief, motion)
-    plate, change = compare_plate(before.plate, picture, motion, carried, threads)
+    threads = thread_count(threads, before.owners.size)  # the cells are few
+    carried = carried_belief(before.belief, motion, threads)
+    background, change = compare_background(before.background, picture, motion, carried, threads)
     movers = find_movers(before.movers, motion, carried, change, threads)
     evidence = Evidence(movers.seeds, change, carried)
     odds, _, colours = foreground = weigh_cells(picture, motion, evidence, before.colours, threads)
@@ -99,10 +111,12 @@ def detect(
     identities, sightings = identify(before.identities, *blobs, motion, timing.pace)
     named, owners = _owners(sightings, odds.shape)
     belief, settling = settling_step(odds, owners)
-    run([settling, learning_step(plate, picture, motion, belief)], threads)
+    run([settling, learning_step(background, picture, motion, belief)], threads)
 
     ids = [each.track.id for each in named]
-    after = Memory(picture, motion.scenery, belief, movers, plate, colours, identities, owners, ids)
+    after = Memory(
+        picture, motion.scenery, belief, movers, background, colours, identities, owners, ids
+    )
     labels, outlines = after.outlines(pair)
     speedometer = Speedometer((picture, before.picture), motion, labels, timing.share)
     objects = tuple(
@@ -119,21 +133,23 @@ def _owners(sightings: list[Sighting], shape: tuple[int, int]) -> tuple[list[Sig
     for each in sorted(sightings, key=lambda each: each.track.id):
         if each.track.id:
             named.append(each)
-        owners[tuple(each.blob.cells[:, 1::-1].T.astype(np.intp))] = len(named) or -1
+        places = each.blob.cells.astype(np.intp)
+        owners[places[:, Y], places[:, X]] = len(named) or -1
     return named, owners
+
+
+def _in_pixels(box: Box, shape: tuple[int, int]) -> tuple[int, int, int, int] | None:
+    """As far as it lies within the frame."""
+    rows, columns = box.window(scale=CELL)
+    height, width = len(range(shape[0])[rows]), len(range(shape[1])[columns])
+    return (columns.start, rows.start, width, height) if width and height else None
 
 
 def _described(
     sighting: Sighting, outline: Outline, speedometer: Speedometer, shape: tuple[int, int]
 ) -> MovingObject:
     track, blob, at_edge = sighting
-    box = outline.box
-    if track.merged or not track.shows_whole(blob):
-        rows, columns = track.box.window(scale=CELL)
-        width, height = (
-            min(columns.stop, shape[1]) - columns.start,
-            min(rows.stop, shape[0]) - rows.start,
-        )
-        box = (columns.start, rows.start, width, height) if min(width, height) > 0 else box
-    flags = track.merged or bool(track.discord), at_edge
+    hidden = track.merged or not track.shows_whole(blob)
+    box = (hidden and _in_pixels(track.box, shape)) or outline.box
+    flags = track.merged or bool(track.bimodal), at_edge
     return MovingObject(track.id, box, outline.centre, outline.area, speedometer(sighting), *flags)

@@ -16,13 +16,14 @@ from sureflow.flow import Bools, Floats
 from sureflow.imaging.filters import blur_step
 from sureflow.imaging.planes import WIDE, Planes, columns, new_planes, put, seal
 
-WHITE = 255.0  # the grey level of the brightest thing so far; the darkest has 0
+WHITE = 255.0  # the grey level of the brightest thing of late; the darkest has 0
 POOLING = 0.8  # cells: the deviation of the window over which texture and mismatch are taken
 BLANK = 1.5  # grey levels of texture that compression can hold still or drag along
 
 _SAMPLES = 1024
 _SPECKS = 4  # of them at each end, which may be hot or dead pixels
 _LEAST_STEPS = 200  # of an integer type from black to white, lest rounding pass for texture
+_MOST_GAIN = 6  # times the frame's own range, that the levels may span
 _GLARE = 16 * WHITE  # further from the range than this, a value is cut off
 _BLUR = 0.7  # px, against noise
 
@@ -102,9 +103,13 @@ def _widened(levels: Levels | None, pixels: NDArray[Any], valid: Bools | None) -
     )
     specks = _SPECKS * len(values) // _SAMPLES
     black, white = (float(values[specks]), float(values[~specks])) if len(values) else (0.0, 0.0)
+    if pixels.dtype.kind != "f":
+        white = max(white, black + min(_LEAST_STEPS, _MOST_GAIN * (white - black)))
     if levels:
-        black, white = min(black, levels.black), max(white, levels.white)
-    return Levels(black, white if pixels.dtype.kind == "f" else max(white, black + _LEAST_STEPS))
+        wide = Levels(min(black, levels.black), max(white, levels.white))
+        if wide.white - wide.black <= _MOST_GAIN * (white - black):  # else a flash would blind it
+            return wide
+    return Levels(black, white)
 
 
 @kernel

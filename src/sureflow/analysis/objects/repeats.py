@@ -15,7 +15,7 @@ _SUDDEN = 0.15  # of the objects' last change and speed
 _QUIET, _SILENT = 0.7, 0.15  # of the view's last change, and in grey levels
 
 
-class Stir(NamedTuple):
+class Activity(NamedTuple):
     """How much a frame differs from the last new one."""
 
     change: float = 0.0
@@ -25,7 +25,7 @@ class Stir(NamedTuple):
     noise: float = 0.0
     """Grey levels, over most of the view."""
 
-    def repeats(self, before: Stir) -> bool:
+    def repeats(self, before: Activity) -> bool:
         """Whether every object has stopped at once. If that were real, the noise would go on."""
         stopped = self.change < _SUDDEN * before.change and self.speed < _SUDDEN * before.speed
         return stopped and self.noise < max(_QUIET * before.noise, _SILENT)
@@ -43,9 +43,9 @@ class Change(NamedTuple):
         grey = abs(now.colour.inside[1] - last.colour.inside[1])
         return cls(grey, at_centres(flow.vectors), quantile(grey[::8, ::8].ravel(), 0.5))
 
-    def on(self, objects: Bools) -> Stir:
+    def on(self, objects: Bools) -> Activity:
         (places,) = objects.ravel().nonzero()
         at = np.divmod(places[:: len(places) // _SAMPLES + 1], objects.shape[1])
         count = len(at[0]) or 1
         change, speed = self.grey[at].sum() / count, abs(self.flow[at]).sum() / count
-        return Stir(float(change), float(speed), self.noise)
+        return Activity(float(change), float(speed), self.noise)

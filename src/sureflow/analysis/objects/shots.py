@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sureflow.analysis.objects.detection import Memory, Timing, detect, first_memory
-from sureflow.analysis.objects.motion import cell_motion
+from sureflow.analysis.objects.motion.cell_motion import cell_motion
 from sureflow.analysis.objects.picture import read_picture
-from sureflow.analysis.objects.repeats import Change, Stir
+from sureflow.analysis.objects.repeats import Activity, Change
 from sureflow.analysis.objects.scene import MovingObject, Scene
 from sureflow.analysis.regions import Velocity
 from sureflow.flow import Flow
@@ -43,7 +43,7 @@ class Shot(NamedTuple):
     frame: CheckedFrame
     memory: Memory
     objects: tuple[MovingObject, ...] = ()
-    stir: Stir = Stir()
+    activity: Activity = Activity()
     frozen: bool = False
     """Whether it too was a repeat, one too many."""
     step: _Stretch = _Stretch()
@@ -70,7 +70,7 @@ class Shot(NamedTuple):
         last, taken = self.memory.picture, self.memory.taken
         picture = read_picture(alone.first, alone.valid, last.levels, threads)
         change = Change.between(picture, last, back)
-        repeated = (back.repeated and not self.frozen) or change.on(taken).repeats(self.stir)
+        repeated = (back.repeated and not self.frozen) or change.on(taken).repeats(self.activity)
         if repeated and self.repeats.frames < _MOST_REPEATS:
             return self._replace(repeats=self.repeats.plus(current)), self._held(current, alone)
 
@@ -89,8 +89,8 @@ class Shot(NamedTuple):
         scene = Scene(
             labels, objects, interval, span.frames, current.time, motion.scenery.camera.forward
         )
-        stir = change.on(memory.taken)
-        return Shot(current.frame, memory, objects, stir, bool(back.repeated), step), scene
+        activity = change.on(memory.taken)
+        return Shot(current.frame, memory, objects, activity, bool(back.repeated), step), scene
 
     def _held(self, current: TimedFrame, alone: FramePair) -> Scene:
         """A repeated frame shows where things were, and nothing of how they move."""

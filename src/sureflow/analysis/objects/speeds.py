@@ -8,7 +8,7 @@ matches better, and Lucas-Kanade steps correct them all together. Vectors are u 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,25 +16,29 @@ from numpy.typing import NDArray
 from sureflow._runtime.jit import inline, kernel
 from sureflow._runtime.simd import Lanes, clamp, full, gather, load, store, where
 from sureflow.analysis.fitting import Errors
-from sureflow.analysis.objects.blobs import X, Y
 from sureflow.analysis.objects.cells import CELL, Labels, patch, pixel_offsets, shifted_patch, total
-from sureflow.analysis.objects.identities import Sighting
-from sureflow.analysis.objects.motion import CellMotion
+from sureflow.analysis.objects.motion.cell_motion import CellMotion
 from sureflow.analysis.objects.picture import Picture
+from sureflow.analysis.objects.tracking.blobs import X, Y
+from sureflow.analysis.objects.tracking.identities import Sighting
 from sureflow.analysis.regions import Velocity, as_velocity
 from sureflow.flow import Doubles, Floats
 from sureflow.imaging.planes import WIDE, Planes
+
+Symmetric: TypeAlias = tuple[float, float, float]  # a matrix's xx, xy and yy
 
 _CELLS = 96  # of each object, at most
 _RIM = 2  # px of an object that its surroundings blur into
 _PASSES = 4
 _LEAST_PIXELS = 5
-_SHARED, _NEIGHBOURS = 5.0, 2.0  # pixels that share their noise, and cells that share their errors
+_SHARED = 5.0  # pixels that share their noise
+_BIAS = 0.2  # of the shift that the mismatch is worth: compression and noise hold the steps back
 _PRIOR_CELLS = 4  # what the pixels' own noise adds to the degrees of freedom
 _EXACTNESS = 0.015  # px: what bilinear interpolation leaves
 _CAMERA_BIAS = 0.5  # of the variance of the scenery's vectors, which a fit to them keeps
 _UNMATCHED = 0.8  # px: a mismatch that only so large a shift would explain is no match
-_VAGUEST, _ASTRAY = 0.25, 0.25  # of the speed plus 1 px: the deviation; a merged object's cell
+_VAGUEST = 0.25  # of the speed plus 1 px: with a larger deviation it is unknown
+_ASTRAY = 0.25  # likewise: a merged object's cell that differs more is the other's
 
 # Weighted sums over a cell's pixels, of the slopes x and y and the mismatch t.
 _XX, _XY, _YY, _XT, _YT, _TT, _WEIGHT = range(7)
@@ -86,13 +90,13 @@ class Speedometer:
     def __call__(self, sighting: Sighting) -> Velocity:
         """Its motion since the last frame, less the camera's."""
         track, blob, _ = sighting
-        if track.discord:
+        if track.bimodal:
             return Velocity()
         expected = track.velocity * CELL
         reach = _ASTRAY * (abs(expected) + 1) if track.merged else math.inf
         for rim in (_RIM, 0):  # a plain object has only its outline to go by
             found = _measure(self._view, track.id, blob.cells, rim, expected, reach, self._scratch)
-            count, velocity, xx, xy, yy = found
+            count, velocity, (xx, xy, yy) = found
             if count and xx + yy < (_VAGUEST * (abs(velocity) + 1)) ** 2:
                 break
         else:
@@ -111,16 +115,37 @@ def _measure(
     expected: complex,
     reach: float,
     scratch: _Scratch,
-) -> tuple[int, complex, float, float, float]:
-    """How many cells could be used, the velocity, and the xx, xy and yy of its covariance."""
+) -> tuple[int, complex, Symmetric]:
+    """How many cells could be used, the velocity, and its covariance."""
     count, tried = 0, min(len(cells), _CELLS)
     for k in range(tried):
-        at = k * len(cells) // tried
-        column, row = int(cells[at, X]), int(cells[at, Y])
+        cell = cells[k * len(cells) // tried]
+        column, row = int(cell[X]), int(cell[Y])
         inner = _inner(view.labels, id, column * CELL, row * CELL, rim)
         count += _start(view, column, row, inner, expected, reach, scratch, count)
-    sums, scale, shift = scratch.sums[:count], math.inf, 0j
-    inverse, noise = (0.0, 0.0, 0.0), 0.0
+    solved, inverse = _iterate(view, scratch, count)
+    sums = scratch.sums[:count]
+    squares = _column(sums, _TT)
+    slack = squares / (_column(sums, _XX) + _column(sums, _YY))  # px² that the mismatch is worth
+    if not (solved and slack < _UNMATCHED**2):
+        return 0, 0j, inverse
+    pull = 0j
+    for k in range(count):
+        pull += _pull(view, scratch, k, 0j)
+    velocity = _applied(inverse, pull)
+    # The pixels' noise, then the scatter between cells, which sees limbs and perspective too.
+    noise, bias = _SHARED * squares / _column(sums, _WEIGHT), _BIAS**2 * slack
+    xx, xy, yy = inverse[0] * noise + bias, inverse[1] * noise, inverse[2] * noise + bias
+    for k in range(count):
+        sway = _applied(inverse, _pull(view, scratch, k, velocity))
+        xx, xy, yy = xx + sway.real**2, xy + sway.real * sway.imag, yy + sway.imag**2
+    return count, velocity, (xx, xy, yy)
+
+
+@inline
+def _iterate(view: _View, scratch: _Scratch, count: int) -> tuple[bool, Symmetric]:
+    """Correct the cells' vectors. Whether their lines cross, and the inverse structure tensor."""
+    sums, scale, shift, inverse = scratch.sums[:count], math.inf, 0j, (0.0, 0.0, 0.0)
     for _ in range(_PASSES):
         for k in range(count):
             scratch.vectors[k] -= shift
@@ -128,29 +153,12 @@ def _measure(
         xx, xy, yy = _column(sums, _XX), _column(sums, _XY), _column(sums, _YY)
         determinant, pixels = xx * yy - xy * xy, _column(sums, _WEIGHT)
         if pixels < _LEAST_PIXELS or not determinant > 1e-9:
-            return 0, 0j, 0.0, 0.0, 0.0
+            return False, inverse
         inverse = yy / determinant, -xy / determinant, xx / determinant
         shift = _applied(inverse, complex(_column(sums, _XT), _column(sums, _YT)))
         shift /= max(abs(shift), 1)
-        noise = _column(sums, _TT) / pixels
-        scale = 2 * math.sqrt(noise) + view.noise / 4
-    if _column(sums, _TT) > _UNMATCHED**2 * (_column(sums, _XX) + _column(sums, _YY)):
-        return 0, 0j, 0.0, 0.0, 0.0
-
-    pull = 0j
-    for k in range(count):
-        pull += _pull(view, scratch, k, 0j)
-    velocity = _applied(inverse, pull)
-    # The pixels' noise, and the scatter between cells, which sees limbs and perspective too.
-    xx, xy, yy = (
-        inverse[0] * noise * _SHARED,
-        inverse[1] * noise * _SHARED,
-        inverse[2] * noise * _SHARED,
-    )
-    for k in range(count):
-        sway = _applied(inverse, _pull(view, scratch, k, velocity)) * math.sqrt(_NEIGHBOURS)
-        xx, xy, yy = xx + sway.real**2, xy + sway.real * sway.imag, yy + sway.imag**2
-    return count, velocity, xx, xy, yy
+        scale = 2 * math.sqrt(_column(sums, _TT) / pixels) + view.noise / 4
+    return True, inverse
 
 
 @inline
@@ -224,7 +232,7 @@ def _vector(flow: Planes, column: int, row: int) -> complex:
 
 
 @inline
-def _applied(matrix: tuple[float, float, float], vector: complex) -> complex:
+def _applied(matrix: Symmetric, vector: complex) -> complex:
     xx, xy, yy = matrix
     return complex(xx * vector.real + xy * vector.imag, xy * vector.real + yy * vector.imag)
 

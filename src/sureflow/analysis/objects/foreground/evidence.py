@@ -1,6 +1,6 @@
 """Weigh the evidence that each cell near a mover belongs to an object.
 
-Four things speak, each in log odds: the cell's motion, its difference from the plate, how common
+Four things speak, each in log odds: the cell's motion, its change from the background, how common
 its colour is on the objects and around them, and the belief that the flow brings from the last
 frame. A belief is such odds, held between -1 and 1.
 """
@@ -27,18 +27,18 @@ from sureflow._runtime.simd import (
 from sureflow._runtime.threads import Crew, Step, band_rows, bands_of, run
 from sureflow.analysis.lookup import between, interpolated
 from sureflow.analysis.objects.cells import Labels, rows_of, share, source, sum_around, total
-from sureflow.analysis.objects.colours import colour_bins, colour_contrasts, faded
-from sureflow.analysis.objects.cues import Cues, is_known, speeds
-from sureflow.analysis.objects.motion import CellMotion
-from sureflow.analysis.objects.movers import intrudes
+from sureflow.analysis.objects.foreground.colours import colour_bins, colour_contrasts, faded
+from sureflow.analysis.objects.foreground.movers import intrudes
+from sureflow.analysis.objects.foreground.smoothing import smoothing_steps
+from sureflow.analysis.objects.motion.cell_motion import CellMotion
+from sureflow.analysis.objects.motion.cues import Cues, is_known, speeds
 from sureflow.analysis.objects.picture import Picture
-from sureflow.analysis.objects.smoothing import smoothing_steps
 from sureflow.flow import Floats
 from sureflow.imaging.planes import WIDE, Planes, columns, get, new_planes, put, seal
 
 # The most that each kind of evidence adds to the log odds, or takes from them.
 _MOVES, _RESTS, _UNEXPLAINED = 2.5, 2.0, 0.7
-_PLATE, _COLOUR, _BELIEF = 2.75, 3.0, 0.5
+_BACKGROUND, _COLOUR, _BELIEF = 2.75, 3.0, 0.5
 _DOUBT = 0.2  # against a cell of which nothing is known
 SUREST = 4.0  # that all of it can come to, either way
 
@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
 
     seeds: Planes
     change: Planes
-    """From the plate."""
+    """From the background."""
     belief: Planes
 
 
@@ -83,10 +83,10 @@ def no_belief(shape: tuple[int, int]) -> Planes:
     return belief
 
 
-def carried_belief(belief: Planes, motion: CellMotion) -> Planes:
+def carried_belief(belief: Planes, motion: CellMotion, threads: int) -> Planes:
     """The last frame's belief on this frame's grid."""
     carried = new_planes(1, belief.shape)
-    run([(_carry, belief, motion.flow, carried)], 1)
+    run([(_carry, belief, motion.flow, carried)], threads)
     return carried
 
 
@@ -97,7 +97,7 @@ def weigh_cells(
     cues, shape = motion.cues, picture.colour.shape
     core, bins, odds = (new_planes(1, shape) for _ in range(3))
     sums = np.zeros((4, -(-shape[0] // WIDE), -(-shape[1] // WIDE)), np.float32)
-    run([(_sum_blocks, cues, evidence.seeds, evidence.belief, core, sums)], 1)
+    run([(_sum_blocks, cues, evidence.seeds, evidence.belief, core, sums)], threads)
     count, speed, weight, support = ndimage.uniform_filter(sums, (0, 3, 3), mode="constant")
     speed = np.where(count > 0.01, speed / (abs(count) + 1e-9), -1)
     blocks, colours = _Blocks(speed, support / (abs(weight) + 1e-6)), faded(colours)
@@ -183,6 +183,18 @@ def _count_colours(
             add_at(counts[1], which, where(known, doubtful * (1 - inside * 0.5), 0))
 
 
+@inline
+def _by_motion(cues: Cues, typical: float, y: int, x: int) -> Lanes:
+    pace, misfit = _pace(cues, typical, y, x), get(cues.misfit, 0, y, x)
+    supported = share(get(cues.support, 0, y, x) / _FULL_SUPPORT)
+    moves = share(pace) * maximum(supported, share(1 - 2 * abs(misfit)) * _UNCHECKED)
+    # Rest says nothing while the objects rest too.
+    active = share(typical / get(cues.least, 0, y, x) * 0.5 - 0.5)
+    rests = share(-pace) * share(-misfit) * active
+    # What neither flow matches may be a limb that the flow has missed.
+    return moves * _MOVES - rests * _RESTS + share(misfit) * _UNEXPLAINED
+
+
 @kernel
 def _weigh(
     crew: Crew,
@@ -200,17 +212,9 @@ def _weigh(
             if typical < 0:
                 put(odds, 0, y, x, full(-SUREST, np.float32, WIDE))
                 continue
-            pace, misfit = _pace(cues, typical, y, x), get(cues.misfit, 0, y, x)
-            unchecked = share(1 - 2 * abs(misfit)) * _UNCHECKED
-            moves = share(pace) * maximum(
-                share(get(cues.support, 0, y, x) / _FULL_SUPPORT), unchecked
-            )
-            # Rest says nothing while the objects rest too.
-            active = share(typical / get(cues.least, 0, y, x) * 0.5 - 0.5)
-            rests = share(-pace) * share(-misfit) * active
-            evidence = moves * _MOVES - rests * _RESTS + share(misfit) * _UNEXPLAINED
+            evidence = _by_motion(cues, typical, y, x)
             evidence += gather(by_colour, (0,), cast(get(bins, 0, y, x), np.int32)) * _COLOUR
-            evidence += get(change, 0, y, x) * _PLATE + get(belief, 0, y, x) * _BELIEF
+            evidence += get(change, 0, y, x) * _BACKGROUND + get(belief, 0, y, x) * _BELIEF
             put(odds, 0, y, x, clamp(evidence - _DOUBT, -SUREST, SUREST))
 
 

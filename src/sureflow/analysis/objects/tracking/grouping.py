@@ -7,13 +7,23 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from sureflow._runtime.jit import inline, kernel
-from sureflow.analysis.objects import blobs
-from sureflow.analysis.objects.blobs import Blob
 from sureflow.analysis.objects.cells import CELL, Labels
-from sureflow.analysis.objects.cues import Cues
-from sureflow.analysis.objects.foreground import SUREST, Foreground
-from sureflow.analysis.objects.motion import CellMotion
+from sureflow.analysis.objects.foreground.evidence import SUREST, Foreground
+from sureflow.analysis.objects.motion.cell_motion import CellMotion
+from sureflow.analysis.objects.motion.cues import Cues
 from sureflow.analysis.objects.picture import WHITE
+from sureflow.analysis.objects.tracking.blobs import (
+    COLOUR,
+    FIELDS,
+    SEEDED,
+    SUPPORT,
+    WEIGHT,
+    Blob,
+    U,
+    V,
+    X,
+    Y,
+)
 from sureflow.flow import Floats
 from sureflow.imaging.planes import WIDE, Planes
 
@@ -33,7 +43,7 @@ def find_blobs(
     likely = (odds.inside[0] > 0) & motion.seen
     numbers, count = ndimage.label(likely, _NEIGHBOURS)
     counts = np.zeros((count + 1, _NEXT + 1), np.intp)
-    cells = np.empty((np.count_nonzero(likely), len(blobs.FIELDS)), np.float32)
+    cells = np.empty((np.count_nonzero(likely), len(FIELDS)), np.float32)
     _gather(numbers, odds, core, colour, motion.cues, counts, cells)
     return numbers, {
         number: Blob(cells[end - area : end], max(odds.shape))
@@ -64,11 +74,11 @@ def _gather(
                 continue
             group, at = counts[numbers[y, x]], (0, y, WIDE + x)
             cell = cells[group[_NEXT]]
-            cell[blobs.X], cell[blobs.Y], cell[blobs.COLOUR] = x, y, _colour_bin(colour, y, x)
-            cell[blobs.U] = cues.own.values[0, y, WIDE + x] / CELL
-            cell[blobs.V] = cues.own.values[1, y, WIDE + x] / CELL
-            cell[blobs.SUPPORT], cell[blobs.SEEDED] = cues.support.values[at], core.values[at] > 1
-            cell[blobs.WEIGHT] = odds.values[at] / SUREST
+            cell[X], cell[Y], cell[COLOUR] = x, y, _colour_bin(colour, y, x)
+            cell[U] = cues.own.values[0, y, WIDE + x] / CELL
+            cell[V] = cues.own.values[1, y, WIDE + x] / CELL
+            cell[SUPPORT], cell[SEEDED] = cues.support.values[at], core.values[at] > 1
+            cell[WEIGHT] = odds.values[at] / SUREST
             group[_SEEDS] += core.values[at] > 1
             group[_KEPT] += core.values[at] > 0
             group[_NEXT] += 1

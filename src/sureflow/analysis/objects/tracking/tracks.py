@@ -8,7 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sureflow._runtime.jit import kernel
-from sureflow.analysis.objects.blobs import BANDS, COLOUR, SUPPORT, Blob, Box, U, V, X, Y, band_of
+from sureflow.analysis.objects.tracking.blobs import (
+    BANDS,
+    COLOUR,
+    SUPPORT,
+    Blob,
+    Box,
+    U,
+    V,
+    X,
+    Y,
+    band_of,
+)
 from sureflow.flow import Doubles, Floats
 
 # The newest frame's share in...
@@ -53,14 +64,14 @@ class Track(NamedTuple):
     """Frames since it was last seen."""
     merged: bool = False
     """Whether it touched another object then."""
-    credit: float = 0
+    rest: float = 0
     """Frames for which it may yet stand still."""
-    riding: int = 0
+    overlapped: int = 0
     """Frames for which it has lain on an older track."""
     profile: Doubles | None = None
     """How much of it has lately been seen at each place across it and down it."""
     gap: Gap | None = None
-    discord: int = 0
+    bimodal: int = 0
     """Frames for which two parts of it have moved differently."""
 
     @classmethod

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow._runtime.jit import inline, kernel
-from sureflow.analysis.objects.blobs import PLACES, SUPPORT, Blob, U, V
 from sureflow.analysis.objects.cells import CELL, quantile
-from sureflow.analysis.objects.tracks import Gap, Track
+from sureflow.analysis.objects.tracking.blobs import PLACES, SUPPORT, Blob, U, V
+from sureflow.analysis.objects.tracking.tracks import Gap, Track
 from sureflow.flow import Bools, Doubles, Floats
 
 _FRAMES = 3  # that either sign must last
@@ -31,12 +31,12 @@ _BINS, _SPAN = 128, 3.0  # of a histogram of velocities, and the deviations each
 def watched(track: Track, blob: Blob) -> tuple[Track, Bools | None]:
     """The track with this sighting's signs, and the cells of one part if it is time to split."""
     if track.merged:
-        return track._replace(profile=None, gap=None, discord=0), None
+        return track._replace(profile=None, gap=None, bimodal=0), None
     profile = blob.profile.copy()
     found = _find_gap(profile, profile if track.profile is None else track.profile)
     gap, part = _followed(track, *found, blob), _faster_part(blob)
-    discord = 0 if part is None else track.discord + 1
-    if discord < _FRAMES:
+    bimodal = 0 if part is None else track.bimodal + 1
+    if bimodal < _FRAMES:
         part = None
     if gap and gap.frames >= _FRAMES:
         first, last = blob.ends[gap.axis]
@@ -44,7 +44,7 @@ def watched(track: Track, blob: Blob) -> tuple[Track, Bools | None]:
             part = blob.cells[:, gap.axis] < first + (last - first) * gap.place
     if part is not None and not _LEAST_PART < part.mean() < 1 - _LEAST_PART:
         part = None
-    return track._replace(profile=profile, gap=gap, discord=discord), part
+    return track._replace(profile=profile, gap=gap, bimodal=bimodal), part
 
 
 def _followed(track: Track, axis: int, place: float, blob: Blob) -> Gap | None:

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sureflow.analysis.objects.cells import CELL
-from sureflow.analysis.objects.ground import Ground, finite_rows
-from sureflow.analysis.objects.journeys import Journey, Log
+from sureflow.analysis.objects.report.ground import Ground, finite_rows
+from sureflow.analysis.objects.report.journeys import Journey, Log
 from sureflow.analysis.objects.scene import MovingObject, Scene
 from sureflow.errors import InputError
 from sureflow.flow import Doubles

@@ -10,8 +10,8 @@ from sureflow._runtime.simd import Lanes, anywhere, gather, maximum, minimum, wh
 from sureflow._runtime.threads import Crew, run
 from sureflow.analysis.lookup import nearest
 from sureflow.analysis.objects.cells import CELL, greatest_around, rows_of, source
-from sureflow.analysis.objects.cues import Cues
-from sureflow.analysis.objects.motion import CellMotion
+from sureflow.analysis.objects.motion.cell_motion import CellMotion
+from sureflow.analysis.objects.motion.cues import Cues
 from sureflow.analysis.potential import Sums, advanced, dither, length
 from sureflow.imaging.planes import Planes, columns, get, new_planes, put, seal, zero_planes
 
@@ -45,7 +45,7 @@ def no_movers(shape: tuple[int, int]) -> Movers:
 def find_movers(
     before: Movers, motion: CellMotion, belief: Planes, change: Planes, threads: int
 ) -> Movers:
-    """`belief` is above 0 on objects, and `change` is each cell's difference from the plate."""
+    """`belief` is above 0 on objects, and `change` is each cell's from the background."""
     shape, cues = belief.shape, motion.cues
     sums, sway, seeds = (new_planes(count, shape) for count in (3, 1, 1))
     after = Movers(sums, sway, seeds, before.frame + 1)
@@ -65,7 +65,7 @@ def _widest_sway(shape: tuple[int, int]) -> float:
 
 @inline
 def intrudes(change: Lanes, misfit: Lanes) -> Lanes:
-    """Whether something has just come before the plate, as the edge of a plain object does."""
+    """Whether something has just come before the background, as the edge of a plain object does."""
     return (change > _INTRUDING) & (misfit > _INTRUDING)
 
 

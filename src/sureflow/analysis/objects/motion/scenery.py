@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sureflow._runtime.threads import run
-from sureflow.analysis.objects.camera import LEAST_SPEED, Camera
 from sureflow.analysis.objects.cells import CELL, grown
-from sureflow.analysis.objects.parallax import Parallax, Rim, find_parallax, parallax_step
+from sureflow.analysis.objects.motion.camera import LEAST_SPEED, Camera
+from sureflow.analysis.objects.motion.parallax import Parallax, Rim, find_parallax, parallax_step
 from sureflow.analysis.samples import Window
 from sureflow.flow import Bools, Floats
 from sureflow.imaging.planes import Planes, as_planes, new_planes, zero_planes
@@ -23,7 +23,7 @@ class Scenery(NamedTuple):
 
     camera: Camera
     window: Window
-    """The cells between any black bars."""
+    """The cells that show the scene, and any holes between them."""
     plane: Planes
     """By the camera's homography..."""
     likely: Planes

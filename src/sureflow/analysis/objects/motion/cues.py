@@ -12,8 +12,8 @@ from sureflow._runtime.simd import Lanes, cast, clamp, full, load_clipped, maxim
 from sureflow._runtime.threads import Crew, Step
 from sureflow.analysis.lookup import lane_places, within
 from sureflow.analysis.objects.cells import contrast, rows_of, share, source
+from sureflow.analysis.objects.motion.scenery import Scenery
 from sureflow.analysis.objects.picture import BLANK
-from sureflow.analysis.objects.scenery import Scenery
 from sureflow.analysis.potential import length
 from sureflow.flow import Bools
 from sureflow.imaging.planes import WIDE, Planes, columns, get, new_planes, put

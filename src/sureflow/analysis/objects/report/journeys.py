@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sureflow.analysis.objects.counting import Crossing, Fix, Gate
-from sureflow.analysis.objects.ground import Ground
+from sureflow.analysis.objects.report.counting import Crossing, Fix, Gate
+from sureflow.analysis.objects.report.ground import Ground
 from sureflow.analysis.objects.scene import MovingObject
 from sureflow.flow import Doubles
 

@@ -7,18 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from sureflow._runtime.threads import run
-from sureflow.analysis.objects.camera import Lattice, fit_camera, fixed_camera, scenery_lattice
 from sureflow.analysis.objects.cells import CELL, at_centres, grid_shape, quantile
-from sureflow.analysis.objects.cues import Cues, Mismatches, cue_steps
-from sureflow.analysis.objects.mismatch import Matcher
+from sureflow.analysis.objects.motion.camera import (
+    Lattice,
+    fit_camera,
+    fixed_camera,
+    scenery_lattice,
+)
+from sureflow.analysis.objects.motion.cues import Cues, Mismatches, cue_steps
+from sureflow.analysis.objects.motion.mismatch import Matcher
+from sureflow.analysis.objects.motion.scenery import Scenery, fixed_scenery, moving_scenery
 from sureflow.analysis.objects.picture import (
     BLANK,
     Exposure,
     Picture,
     exposure_change,
 )
-from sureflow.analysis.objects.scenery import Scenery, fixed_scenery, moving_scenery
-from sureflow.analysis.overlays import find_overlays, whole
+from sureflow.analysis.overlays import find_overlays
 from sureflow.analysis.samples import Window
 from sureflow.flow import Bools, Floats, Flow
 from sureflow.frames import FramePair
@@ -67,13 +72,14 @@ def cell_motion(
     mismatches = Mismatches(by_flow, by_scenery, pictures[0].texture, noise)
 
     vectors, vagueness = lattice.read(flow.inside), _vagueness(mismatches, lattice)
-    camera, window = fixed_camera(vectors, vagueness), whole(shape)
-    if camera is None:
-        window = _without_overlays(back, pair, seen, taken)
+    if (camera := fixed_camera(vectors, vagueness)) is None:
+        if (scene := find_overlays(back, pair).scene(pair.shape)) is not None:
+            seen &= at_centres(scene) | taken
         kept, last = lattice.read(seen), before.camera if before else None
         camera = fit_camera(lattice.only(kept), vectors[:, kept], vagueness[kept], last)
     if camera is None:
         return None
+    window = _extent(seen)
     if camera.fixed:
         scenery = fixed_scenery(camera, window, shape)
     else:
@@ -97,15 +103,10 @@ def _matched(mismatches: Mismatches) -> Bools:
     return matched
 
 
-def _without_overlays(back: Flow, pair: FramePair, seen: Bools, taken: Bools) -> Window:
-    """Take bars and overlays out of `seen`. Returns the cells that lie between the bars."""
-    overlays = find_overlays(back, pair)
-    if (scene := overlays.scene(pair.shape)) is not None:
-        seen &= at_centres(scene) | taken
-    rows, columns = (
-        slice(first := side.start // CELL, max(side.stop // CELL, first + 1))
-        for side in overlays.picture
-    )
+def _extent(seen: Bools) -> Window:
+    """What lies within any bars, or any masked margin."""
+    lines = np.atleast_1d(seen.any(axis=1), seen.any(axis=0))
+    rows, columns = (slice(int(at.argmax()), len(at) - int(at[::-1].argmax())) for at in lines)
     return rows, columns
 
 

@@ -22,7 +22,7 @@ _CLEARLY_STILL = 0.6  # of the textured samples; then there is no need for a fit
 _PRECISION = 0.2  # px: of a cell's flow, if its mismatch were as large as its texture
 _VAGUE = 0.3  # of the best cells' trust, under which a cell has no say
 _ZONES = 6  # along each side of the view
-_WIDELY = 0.3  # of the zones: enough to fit a homography, and too many for an object
+_WIDELY = 0.3  # of the zones in use: enough to fit a homography, and too many for an object
 _JOLT = 0.7  # of its motion, by which a camera may change on less evidence than that
 # Of the view: with less, the objects may be the real scenery. A fixed camera has shown otherwise.
 _LEAST_FREE, _LEAST_FREE_FIXED = 0.25, 0.04
@@ -85,12 +85,11 @@ class Lattice(NamedTuple):
 
 def scenery_lattice(seen: Bools, taken: Bools, fixed: bool) -> Lattice:
     """Cells that are `seen` and not `taken` by objects; few in the middle, where a subject is."""
-    step = max(math.isqrt(seen.size // _SAMPLES), 1)
+    step = max(math.isqrt(int(np.count_nonzero(seen)) // _SAMPLES), 1)
     shown = seen[step // 2 :: step, step // 2 :: step]
     free = shown & ~taken[step // 2 :: step, step // 2 :: step]
-    if np.count_nonzero(free) < (_LEAST_FREE_FIXED if fixed else _LEAST_FREE) * np.count_nonzero(
-        shown
-    ):
+    least = _LEAST_FREE_FIXED if fixed else _LEAST_FREE
+    if np.count_nonzero(free) < least * np.count_nonzero(shown):
         free = shown.copy()
     top, left = free.shape[0] // 5, free.shape[1] // 5
     middle = free[top : free.shape[0] - top, left : free.shape[1] - left]
@@ -115,28 +114,27 @@ def fit_camera(
     On a blank road the best fit may be to a car. So the fit must hold in more parts of the view
     than rest does, and in a good many unless it goes on as the camera went `before`.
     """
-    sharp = _sharp(vagueness)
+    sharp, widely = _sharp(vagueness), _WIDELY * _zones(lattice)
     lattice, vectors = lattice.only(sharp), vectors[:, sharp]
     deviation, speeds = _PRECISION * vagueness[sharp].astype(float), np.hypot(*vectors)
     covariance = deviation[:, None, None] ** 2 * np.eye(2)
     samples = Samples(lattice.points(), vectors.T.astype(float), covariance, CELL)
-    fit = robust_fit(samples, "homography" if _coverage(lattice) > _WIDELY else "translation")
+    fit = robust_fit(samples, "homography" if _zones(lattice) > widely else "translation")
     resting = speeds < np.maximum(OUTLIER * deviation, _STILL)
     at_rest = _at_rest(speeds[resting])
     if fit is None or quantile(speeds[fit.inliers], 0.6) < _STILL:
         return at_rest
-    if (coverage := _coverage(lattice.only(fit.inliers))) < _coverage(lattice.only(resting)):
+    if (zones := _zones(lattice.only(fit.inliers))) < _zones(lattice.only(resting)):
         return at_rest
     typical = np.median(samples.vectors[fit.inliers], axis=0)
     if is_lost(fit.scatter, typical):
-        return None if coverage > _WIDELY else at_rest
-    camera = Camera(
-        fit.model.matrix(fit.parameters), fit.scatter, quantile(speeds[fit.inliers], 0.5)
-    )
+        return None if zones > widely else at_rest
+    speed = quantile(speeds[fit.inliers], 0.5)
+    camera = Camera(fit.model.matrix(fit.parameters), fit.scatter, speed)
     place = samples.points[fit.inliers].mean(axis=0)
     expected = homography_flow(before.matrix, *place[:, None]).ravel() if before else np.zeros(2)
     goes_on = math.dist(typical, expected) < _JOLT * math.hypot(*expected)
-    return camera if coverage > _WIDELY or goes_on else at_rest
+    return camera if zones > widely or goes_on else at_rest
 
 
 def _sharp(vagueness: Floats) -> Bools:
@@ -150,8 +148,8 @@ def _at_rest(speeds: Floats) -> Camera:
     return Camera(np.eye(3), quantile(speeds, 0.5), 0.0)
 
 
-def _coverage(lattice: Lattice) -> float:
-    """The share of the view's zones that hold some of these cells."""
+def _zones(lattice: Lattice) -> int:
+    """How many of the view's zones hold some of these cells."""
     rows, columns = lattice.shape
     zones = lattice.rows * _ZONES // rows * _ZONES + lattice.columns * _ZONES // columns
-    return np.count_nonzero(np.bincount(zones)) / _ZONES**2
+    return int(np.count_nonzero(np.bincount(zones)))

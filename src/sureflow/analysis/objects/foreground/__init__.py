@@ -1,0 +1,1 @@
+"""Second: which cells belong to objects."""

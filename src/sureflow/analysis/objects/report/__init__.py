@@ -1,0 +1,1 @@
+"""What a whole clip's objects come to: paths, speeds, counts and files."""

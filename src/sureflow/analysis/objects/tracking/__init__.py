@@ -1,0 +1,1 @@
+"""Third: which object each of those cells belongs to."""
