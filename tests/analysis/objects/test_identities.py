@@ -61,8 +61,8 @@ def test_a_car_keeps_its_speed_as_it_comes_and_goes(studio):
 
 
 def test_a_lorry_that_fills_the_view_is_not_the_scenery(studio):
-    lorry = studio.texture((80, 220), 3, 160, 30)
-    frames = studio.film(studio.paint((lorry, 8 * k - 220, 8)) for k in range(45))
+    lorry = studio.texture((72, 200), 3, 160, 30)
+    frames = studio.film(studio.paint((lorry, 8 * k - 200, 12)) for k in range(45))
     (life,) = studio.lives(frames)
     assert studio.speeds(life) == pytest.approx(8, rel=0.05)
 

@@ -63,8 +63,8 @@ def test_a_dropped_frame_lengthens_a_step(studio):
 
 
 def test_ctrl_c_on_any_line_leaves_the_frame_to_be_given_again(studio):
-    frames, tracker = studio.drive(range(0, 40, 5)), sf.ObjectTracker("fast", threads=1)
-    expected = studio.watch(frames, preset="fast")[-1]
+    frames, tracker = studio.drive(range(0, 40, 5)), sf.ObjectTracker(threads=1)
+    expected = studio.watch(frames)[-1]
     for frame in frames[:-1]:
         tracker.update(frame)
 

@@ -53,9 +53,10 @@ def compare_background(
     moving = _move, background.planes, scenery.plane, scenery.likely, belief, fixed, moved
     run([moving], 1 if fixed else threads)
     aligned = background.planes if fixed else moved
-    some = motion.lattice.read(aligned.inside)
+    lattice = motion.lattice.sparse()
+    some = lattice.read(aligned.inside)
     known = some[_SIGHTINGS] > 0.5
-    before, now = some[:3, known], motion.lattice.read(picture.colour.inside)[:, known]
+    before, now = some[:3, known], lattice.read(picture.colour.inside)[:, known]
     light = exposure_change(before, background.levels, now, picture.levels)
     # If much of the scenery differs from it, the background is what is wrong.
     misses = before * light.gain[:, None] + light.offset[:, None] - now

@@ -24,8 +24,7 @@ _VAGUE = 0.3  # of the best cells' trust, under which a cell has no say
 _ZONES = 6  # along each side of the view
 _WIDELY = 0.3  # of the zones in use: enough to fit a homography, and too many for an object
 _JOLT = 0.7  # of its motion, by which a camera may change on less evidence than that
-# Of the view: with less, the objects may be the real scenery. A fixed camera has shown otherwise.
-_LEAST_FREE, _LEAST_FREE_FIXED = 0.25, 0.04
+_LEAST_FREE = 0.25  # of the view; with less, the objects may be the real scenery
 
 
 class Camera(NamedTuple):
@@ -73,6 +72,10 @@ class Lattice(NamedTuple):
     def only(self, chosen: Bools) -> Lattice:
         return Lattice(self.rows[chosen], self.columns[chosen], self.shape)
 
+    def sparse(self) -> Lattice:
+        """Enough for a median."""
+        return Lattice(self.rows[::3], self.columns[::3], self.shape)
+
     def points(self) -> Doubles:
         """(N, 2): x and y in px."""
         points: Doubles = np.column_stack([self.columns, self.rows]).astype(float) * CELL + MIDDLE
@@ -83,13 +86,12 @@ class Lattice(NamedTuple):
         return planes[..., self.rows, self.columns]
 
 
-def scenery_lattice(seen: Bools, taken: Bools, fixed: bool) -> Lattice:
+def scenery_lattice(seen: Bools, taken: Bools) -> Lattice:
     """Cells that are `seen` and not `taken` by objects; few in the middle, where a subject is."""
     step = max(math.isqrt(int(np.count_nonzero(seen)) // _SAMPLES), 1)
     shown = seen[step // 2 :: step, step // 2 :: step]
     free = shown & ~taken[step // 2 :: step, step // 2 :: step]
-    least = _LEAST_FREE_FIXED if fixed else _LEAST_FREE
-    if np.count_nonzero(free) < least * np.count_nonzero(shown):
+    if np.count_nonzero(free) < _LEAST_FREE * np.count_nonzero(shown):
         free = shown.copy()
     top, left = free.shape[0] // 5, free.shape[1] // 5
     middle = free[top : free.shape[0] - top, left : free.shape[1] - left]
@@ -107,12 +109,13 @@ def fixed_camera(vectors: Floats, vagueness: Floats) -> Camera | None:
 
 
 def fit_camera(
-    lattice: Lattice, vectors: Floats, vagueness: Floats, before: Camera | None
+    lattice: Lattice, vectors: Floats, vagueness: Floats, before: Camera | None, crowded: bool
 ) -> Camera | None:
     """The camera from the (2, N) flow at a lattice; None if the flow is lost.
 
     On a blank road the best fit may be to a car. So the fit must hold in more parts of the view
-    than rest does, and in a good many unless it goes on as the camera went `before`.
+    than rest does, and in a good many unless it goes on as the camera went `before`. If objects
+    have `crowded` a fixed camera's view, any sign of rest will do.
     """
     sharp, widely = _sharp(vagueness), _WIDELY * _zones(lattice)
     lattice, vectors = lattice.only(sharp), vectors[:, sharp]
@@ -124,7 +127,8 @@ def fit_camera(
     at_rest = _at_rest(speeds[resting])
     if fit is None or quantile(speeds[fit.inliers], 0.6) < _STILL:
         return at_rest
-    if (zones := _zones(lattice.only(fit.inliers))) < _zones(lattice.only(resting)):
+    zones, still = _zones(lattice.only(fit.inliers)), _zones(lattice.only(resting))
+    if zones < still or (crowded and still and before and before.fixed):
         return at_rest
     typical = np.median(samples.vectors[fit.inliers], axis=0)
     if is_lost(fit.scatter, typical):

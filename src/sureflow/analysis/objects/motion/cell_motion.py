@@ -61,10 +61,10 @@ def cell_motion(
 
     None if the flow is lost.
     """
-    flow, shape = as_planes(np.moveaxis(at_centres(back.vectors), -1, 0)), grid_shape(pair.shape)
+    flow, shape = as_planes(at_centres(back.vectors).transpose(2, 0, 1)), grid_shape(pair.shape)
     seen = np.ones(shape, bool) if pair.valid is None else _wholly(pair.valid)
-    lattice = scenery_lattice(seen, taken, bool(before and before.camera.fixed))
-    exposure = _exposure(*pictures, flow, lattice)
+    lattice = scenery_lattice(seen, taken)
+    exposure = _exposure(*pictures, flow, lattice.sparse())
     by_flow, by_scenery = new_planes(1, shape), new_planes(1, shape)
     matcher = Matcher(*pictures, exposure, threads)
     run(matcher.steps(flow, by_flow), threads)
@@ -76,7 +76,8 @@ def cell_motion(
         if (scene := find_overlays(back, pair).scene(pair.shape)) is not None:
             seen &= at_centres(scene) | taken
         kept, last = lattice.read(seen), before.camera if before else None
-        camera = fit_camera(lattice.only(kept), vectors[:, kept], vagueness[kept], last)
+        crowded = bool(2 * np.count_nonzero(taken) > np.count_nonzero(seen))
+        camera = fit_camera(lattice.only(kept), vectors[:, kept], vagueness[kept], last, crowded)
     if camera is None:
         return None
     window = _extent(seen)

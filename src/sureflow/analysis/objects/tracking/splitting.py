@@ -41,9 +41,7 @@ def watched(track: Track, blob: Blob) -> tuple[Track, Bools | None]:
     if gap and gap.frames >= _FRAMES:
         first, last = blob.ends[gap.axis]
         if abs(gap.carried) > _CARRIED or last - first - gap.extent >= _OPENED:
-            part = blob.cells[:, gap.axis] < first + (last - first) * gap.place
-    if part is not None and not _LEAST_PART < part.mean() < 1 - _LEAST_PART:
-        part = None
+            part = _if_even(blob.cells[:, gap.axis] < first + (last - first) * gap.place)
     return track._replace(profile=profile, gap=gap, bimodal=bimodal), part
 
 
@@ -67,7 +65,11 @@ def _faster_part(blob: Blob) -> Bools | None:
     scatter = np.cov(ours.T, bias=True) + np.cov(theirs.T, bias=True) + np.eye(2)
     along = places @ np.linalg.solve(scatter, ours.mean(axis=0) - theirs.mean(axis=0))
     near, far = quantile(along[peaks > 0], 0.05), quantile(along[peaks < 0], 0.95)
-    return 2 * along > near + far if near > far else None
+    return _if_even(2 * along > near + far) if near > far else None
+
+
+def _if_even(part: Bools) -> Bools | None:
+    return part if _LEAST_PART < part.mean() < 1 - _LEAST_PART else None
 
 
 @kernel
@@ -127,7 +129,7 @@ def _find_peaks(cells: Floats, slowest: float, counts: Doubles, peaks: NDArray[n
             place = (complex(cell[U], cell[V]) - low) / (high - low)
             peaks[k] = _is_near(place - 1) - _is_near(place)
             lows, highs = lows + (peaks[k] < 0), highs + (peaks[k] > 0)
-    return lows + highs >= _RIGID * count and min(lows, highs) > 0
+    return lows + highs >= _RIGID * count and min(lows, highs) > outer
 
 
 @inline
