@@ -81,7 +81,9 @@ def command(
     plane = sf.Ground([p[:2] for p in ground], [p[2:] for p in ground]) if ground else None
     survey = sf.Survey(lines, plane)
     with running(source, options, outputs=outputs, grey=False) as run, ExitStack() as stack:
-        records: list[Sink[Seen]] = [lambda seen: survey.add(seen.scene, seen.frame.number)]
+        records: list[Sink[Seen]] = []
+        if report or lines or plane:
+            records.append(lambda seen: survey.add(seen.scene, seen.frame.number))
         if output:
             records.append(object_outputs.table(run, output, survey))
         if mot:

@@ -32,7 +32,7 @@ def test_people_who_walk_together_have_an_id_each(studio):
     assert sorted(life[39].centre[0] for life in lives) == pytest.approx([109.5, 143.5], abs=3)
 
 
-@pytest.mark.parametrize("width", [14, 70])
+@pytest.mark.parametrize("width", [12, 24, 70])
 def test_an_id_outlasts_a_post_or_a_wall(studio, width):
     wall = studio.road[:, 100 : 100 + width], 100, 0
     frames = studio.film(studio.paint((studio.light, 4 * k, 36), wall) for k in range(50))

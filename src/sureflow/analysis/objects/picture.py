@@ -98,9 +98,8 @@ def exposure_change(before: Floats, then: Levels, after: Floats, now: Levels) ->
 def _widened(levels: Levels | None, pixels: NDArray[Any], valid: Bools | None) -> Levels:
     step = max(math.isqrt(pixels.shape[0] * pixels.shape[1] // _SAMPLES), 1)
     some = pixels[::step, ::step, :3]
-    values = np.sort(
-        some if valid is None else some[valid[::step, ::step]], axis=None, kind="stable"
-    )
+    some = some if valid is None else some[valid[::step, ::step]]
+    values = np.sort(some, axis=None, kind="stable")  # a radix sort, for bytes
     specks = _SPECKS * len(values) // _SAMPLES
     black, white = (float(values[specks]), float(values[~specks])) if len(values) else (0.0, 0.0)
     if pixels.dtype.kind != "f":

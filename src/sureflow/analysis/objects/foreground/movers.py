@@ -78,9 +78,8 @@ def _add_motion(
             stirs, (from_x, from_y) = get(cues.stirring, 0, y, x), source(flow, y, x)
             u, v = get(cues.own, 0, y, x) * stirs, get(cues.own, 1, y, x) * stirs
             kept = stirs * (_KEPT - _KEPT_AT_REST) + _KEPT_AT_REST
-            for k, each in enumerate(
-                _caught_up(before, from_x + shift, from_y + shift, u, v, kept)
-            ):
+            sums = _caught_up(before, from_x + shift, from_y + shift, u, v, kept)
+            for k, each in enumerate(sums):
                 put(after, k, y, x, each)
 
 

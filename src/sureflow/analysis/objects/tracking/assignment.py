@@ -39,12 +39,13 @@ def _claimed(track: Track, numbers: Labels, blobs: dict[int, Blob]) -> list[int]
     """The blobs that lie well within a track's box, and the scraps beside it."""
     if track.unseen > _EXPECTED:
         return []
-    beside = numbers[track.box.window(track.area**0.5 / 4)]
+    reach = track.reach
+    beside = numbers[reach.window(track.area**0.5 / 4)]
     claimed = []
     for number in np.bincount(beside.ravel()).nonzero()[0].tolist():
         if (blob := blobs.get(number)) is None:
             continue
-        within = np.count_nonzero(numbers[track.box.window(0.5)] == number)
+        within = np.count_nonzero(numbers[reach.window(0.5)] == number)
         overlaps = within > _LEAST_OVERLAP * min(track.area, blob.area)
         if overlaps or blob.area < _FRAGMENT * track.area:
             claimed.append(number)

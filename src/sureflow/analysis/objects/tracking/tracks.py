@@ -25,6 +25,7 @@ from sureflow.flow import Doubles, Floats
 # The newest frame's share in...
 _VELOCITY_RATE, _APPEARANCE_RATE = 0.4, 0.05
 _GROWING, _SHRINKING = 0.3, 0.08  # ...and in the size: what shrinks may just be hidden
+_LONGEST_KEPT = 0.995
 _CENTRING = 0.3  # of the way to the middle of what is seen, when that leaves the box free to slide
 _COASTING = 0.97  # of its velocity that an unseen object keeps in each frame
 _LEEWAY, _LEEWAY_SHARE = 0.1, 0.3  # of a cell's velocity: in cells, and of the track's speed
@@ -54,6 +55,8 @@ class Track(NamedTuple):
     """Its own, over one frame."""
     area: float
     appearance: Doubles
+    longest: complex
+    """Its greatest width and height of late."""
     seeds: int
     """Its cells that surely moved, summed over its frames."""
     id: int = 0
@@ -64,6 +67,8 @@ class Track(NamedTuple):
     """Frames since it was last seen."""
     merged: bool = False
     """Whether it touched another object then."""
+    ahead: complex = 0j
+    """How far its hidden front may lie beyond its box."""
     rest: float = 0
     """Frames for which it may yet stand still."""
     overlapped: int = 0
@@ -76,7 +81,7 @@ class Track(NamedTuple):
 
     @classmethod
     def of(cls, blob: Blob) -> Track:
-        return cls(blob.box, blob.velocity, blob.area, blob.appearance, blob.seeds)
+        return cls(blob.box, blob.velocity, blob.area, blob.appearance, blob.box.size, blob.seeds)
 
     def predicted(self, camera: complex, pace: float) -> Track:
         """In the next frame, whose interval is `pace` times the last one's."""
@@ -107,7 +112,12 @@ class Track(NamedTuple):
         lags = at_edge or not (merged or whole)
         change = blob.velocity - self.velocity if lags else (complex(x, y) - centre) / self.unseen
         trust = 0.5 if merged else min(blob.area / self.area, 1) ** 2
+        longest = self.longest * _LONGEST_KEPT
+        longest = complex(max(longest.real, width), max(longest.imag, height))
+        lost, heading = longest - extent, self.velocity / (abs(self.velocity) or 1)
         return self._replace(
+            longest=longest,
+            ahead=complex(max(lost.real, 0) * heading.real, max(lost.imag, 0) * heading.imag),
             box=Box(complex(x, y), complex(width, height)),
             velocity=self.velocity + _VELOCITY_RATE * trust * change,
             area=area,
@@ -116,6 +126,14 @@ class Track(NamedTuple):
             age=self.age + 1,
             unseen=0,
             merged=merged,
+        )
+
+    @property
+    def reach(self) -> Box:
+        """Its box, with what may be hidden ahead: a car's front comes out beyond a post."""
+        ahead = self.ahead
+        return Box(
+            self.box.centre + ahead / 2, self.box.size + complex(abs(ahead.real), abs(ahead.imag))
         )
 
     def shows_whole(self, blob: Blob) -> bool:
